@@ -1,0 +1,1 @@
+"""The `latent` command: one module an experiment or tool."""

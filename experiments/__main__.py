@@ -1,0 +1,5 @@
+"""`python -m experiments` is the `latent` command."""
+
+from .cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Times latent beside its peers."""

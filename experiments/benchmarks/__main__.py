@@ -1,0 +1,39 @@
+"""Usage: python -m experiments.benchmarks CASE [the experiment's flags]
+
+Runs latent and then its peer, and prints time, peak memory, quality and the ratio.
+"""
+
+import functools
+import tempfile
+from pathlib import Path
+
+from latent.errors import require_choice
+
+from .. import command
+from . import word2vec
+
+CASES = {
+    "skipgram": functools.partial(word2vec.compare, "skipgram"),
+    "cbow": functools.partial(word2vec.compare, "cbow"),
+}
+
+
+def main(argv: list[str]) -> None:
+    if not argv or argv[0] in command.HELP:
+        print(f"{__doc__}\nCases: {', '.join(CASES)}")
+        return
+    require_choice("case", argv[0], CASES)
+    with tempfile.TemporaryDirectory() as scratch:
+        ours, *peers = CASES[argv[0]](argv[1:], Path(scratch))
+    for name, cost, rate, quality in (ours, *peers):
+        scores = "  ".join(
+            f"{key} {value:.3f}" for key, value in quality.items() if value is not None
+        )
+        print(
+            f"{name:8}{cost.seconds:8.1f} s {cost.peak_bytes / 1e6:6.0f} MB  {rate:>21}  {scores}"
+        )
+    for peer in peers:
+        print(f"latent is {peer.cost.seconds / ours.cost.seconds:.2f}x as fast as {peer.name}.")
+
+
+command.execute(main)

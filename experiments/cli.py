@@ -1,0 +1,27 @@
+"""The `latent` command. It imports JAX only once there is work to do."""
+
+import importlib
+import sys
+
+from latent.errors import require_choice
+
+from . import command
+
+COMMANDS = {
+    "word2vec": "Learn word vectors from text.",
+    "query": "Ask a run or a vector file for neighbours, arithmetic and analogies.",
+    "export": "Write a run's vectors in the word2vec text or binary format.",
+}
+
+
+def dispatch(argv: list[str]) -> None:
+    if not argv or argv[0] in command.HELP:
+        listing = "\n".join(f"  {name:10}{summary}" for name, summary in COMMANDS.items())
+        print(f"Usage: latent COMMAND [--help]\n\n{listing}")
+        return
+    require_choice("command", argv[0], COMMANDS)
+    importlib.import_module(f".{argv[0]}", __package__).main(argv[1:])
+
+
+def main() -> None:
+    command.execute(dispatch, sys.argv[1:])

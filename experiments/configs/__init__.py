@@ -1,0 +1,1 @@
+"""Presets: for each experiment, the fields that differ from its defaults."""

@@ -1,0 +1,115 @@
+"""From an experiment's command line to its `run(config, workdir)`."""
+
+import dataclasses
+import hashlib
+import inspect
+import json
+import os
+import re
+import runpy
+import sys
+import textwrap
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from absl import flags
+from ml_collections import ConfigDict, config_dict, config_flags
+
+from latent import settings
+from latent.errors import InputError, require_choice
+
+from . import command
+
+
+class Experiment(NamedTuple):
+    name: str
+    settings: type[settings.Settings]
+    data: str
+    """What the field `data` means."""
+    presets: Mapping[str, Mapping[str, Any]]
+    run: Callable[[ConfigDict, Path], object]
+
+    def config(self, preset: str | None = None) -> ConfigDict:
+        """The defaults, changed by a preset or by a Python file's `get_config()`."""
+        config = ConfigDict({"data": config_dict.placeholder(str)})
+        for field in dataclasses.fields(self.settings):
+            config[field.name] = config_dict.FieldReference(field.default, settings.kind(field))
+        if preset is not None:
+            if not preset.endswith(".py"):
+                require_choice("preset", preset, self.presets)
+            changes = dict(self.presets.get(preset) or _read_config(preset))
+            data = changes.pop("data", None)
+            checked = self.settings.of(changes)
+            config.data = None if data is None else os.fspath(data)
+            for name in changes:
+                value = getattr(checked, name)
+                if callable(value):
+                    del config[name]
+                config[name] = value
+        return config.lock()
+
+    def main(self, argv: list[str]) -> None:
+        if set(argv) & set(command.HELP):
+            print(self.help())
+            return
+        sys.path.append(os.getcwd())  # So that module:function finds a user's own file.
+        first = flags.FlagValues()
+        flags.DEFINE_string("config", None, "", flag_values=first)
+        flags.DEFINE_string("workdir", None, "", flag_values=first)
+        try:
+            rest = first(["latent", *argv], known_only=True)[1:]
+        except flags.Error as error:
+            raise InputError(str(error)) from error
+        config = _override(self.config(first["config"].value), rest)
+        self.settings.of({name: value for name, value in config.items() if name != "data"})
+        self.run(config, Path(first["workdir"].value or self.workdir(config)))
+
+    def workdir(self, config: ConfigDict) -> Path:
+        """A folder under runs/ that the same config always names."""
+        fields = {name: value for name, value in config.items() if name != "checkpoint_seconds"}
+        text = json.dumps(fields, sort_keys=True, default=settings.plain)
+        data = re.sub(r"\W+", "-", Path(config.data or "demo").name.partition(".")[0])[:40]
+        parts = self.name, data.strip("-"), hashlib.sha256(text.encode()).hexdigest()[:8]
+        return Path("runs", "-".join(filter(None, parts)))
+
+    def help(self) -> str:
+        entries = [("data", self.data)]
+        for field in dataclasses.fields(self.settings):
+            default = " (automatic)" if field.default is None else f"={field.default}"
+            choices = ", ".join(field.metadata.get("choices", ()))
+            meaning = field.metadata["meaning"] + (f" [{choices}]" if choices else "")
+            entries.append((field.name + default, meaning))
+        indent = {"initial_indent": " " * 6, "subsequent_indent": " " * 6}
+        return "\n".join(
+            [
+                f"{inspect.getdoc(self.settings)}\n",
+                f"Usage: latent {self.name} [--config=PRESET|FILE.py] [--config.FIELD=VALUE ...] "
+                "[--workdir=DIR]\n",
+                f"Presets: {', '.join(self.presets)}\n\nFields:",
+                *(f"  --config.{a}\n{textwrap.fill(b, 80, **indent)}" for a, b in entries),  # type: ignore[arg-type]
+            ]
+        )
+
+
+def _read_config(path: str) -> Mapping[str, Any]:
+    if not os.path.isfile(path):
+        from latent.io.files import missing  # noqa: PLC0415
+
+        raise missing(path)
+    get_config = runpy.run_path(path).get("get_config")
+    if not callable(get_config):
+        raise InputError(f"{path} must define get_config(), which returns the fields to change.")
+    return get_config()
+
+
+def _override(config: ConfigDict, argv: list[str]) -> ConfigDict:
+    for argument in argv:
+        if field := re.match(r"--?(?:no)?config\.([^=]*)", argument):
+            require_choice("field", field[1], list(config))
+    values = flags.FlagValues()
+    holder = config_flags.DEFINE_config_dict("config", config, flag_values=values, sys_argv=argv)
+    others = ["workdir", *(f"config.{name}" for name in config)]
+    if extra := command.parse(values, argv, others):
+        raise InputError(f"Unexpected argument {extra[0]!r}. Give data as --config.data={extra[0]}")
+    return holder.value

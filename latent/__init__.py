@@ -1,0 +1,13 @@
+"""Representations of unlabelled data, in JAX."""
+
+from typing import TYPE_CHECKING
+
+from . import _lazy, fit
+from .errors import Diverged, InputError
+
+if TYPE_CHECKING:
+    from .embedding import Embedding
+    from .fit.stored import load
+
+__all__ = ["Diverged", "Embedding", "InputError", "fit", "load"]
+__getattr__ = _lazy.exports(__name__, {"Embedding": "embedding", "load": "fit.stored"})

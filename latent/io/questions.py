@@ -1,0 +1,51 @@
+"""Reads analogy questions and word-similarity ratings."""
+
+import math
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from ..errors import InputError
+from . import files
+
+Analogies = dict[str, list[tuple[str, ...]]]
+Ratings = list[tuple[str, str, float]]
+
+
+class Questions(NamedTuple):
+    analogies: Analogies
+    """The rows (a, b, c, d) of each section."""
+    ratings: dict[str, Ratings]
+    """The rated pairs of each file, by its name."""
+
+
+def read(found: list[files.File], encoding: str = "utf-8") -> Questions:
+    """Lines are `: section`, `a b c d`, `word word rating` or `# comment`.
+
+    Fields are separated by tabs, semicolons or commas if the line has any, or else by spaces.
+    """
+    questions = Questions({}, {})
+    for file in found:
+        section = name = PurePosixPath(file.path).name.partition(".")[0]
+        rows = ((n, line.strip()) for n, line in files.lines(file, encoding) if line[0] != "#")
+        for position, (number, line) in enumerate(rows):
+            separator = next((mark for mark in "\t;," if mark in line), None)
+            fields = tuple(filter(None, (field.strip(' "') for field in line.split(separator))))
+            if line.startswith(":"):
+                section = line[1:].strip()
+            elif len(fields) == 4 and name not in questions.ratings and _rating(fields[2]) is None:
+                questions.analogies.setdefault(section, []).append(fields)
+            elif len(fields) == 3 and (rating := _rating(fields[2])) is not None:
+                questions.ratings.setdefault(name, []).append((fields[0], fields[1], rating))
+            elif fields and (position or len(fields) > 3):  # The first row may be a header.
+                raise InputError(
+                    f"{file}, line {number}: expected four words, or two words and a rating."
+                )
+    return questions
+
+
+def _rating(field: str) -> float | None:
+    try:
+        rating = float(field.replace(",", "."))
+    except ValueError:
+        return None
+    return rating if math.isfinite(rating) else None

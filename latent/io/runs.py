@@ -1,0 +1,96 @@
+"""A run's folder: who may write there, and the files that describe it."""
+
+import contextlib
+import importlib.metadata
+import json
+import shutil
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+
+from ..errors import InputError
+from . import files
+
+FORMAT_VERSION = 1
+
+_PACKAGES = ("latent-jax", "jax", "jaxlib", "numpy", "optax", "orbax-checkpoint")
+
+
+@contextlib.contextmanager
+def claim(workdir: Path) -> Iterator[None]:
+    """Holds `workdir` for one process. A folder that holds anything but a run is refused."""
+    created = not workdir.exists()
+    if not (created or (workdir / "config.json").exists() or _is_empty(workdir)):
+        raise InputError(f"{workdir} exists and is not a run. Choose another workdir.")
+    workdir.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(workdir / ".lock", blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout as error:
+        raise InputError(f"{workdir} is in use by another run.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+        if created and {path.name for path in workdir.iterdir()} <= {".lock"}:
+            shutil.rmtree(workdir)
+
+
+def write_config(workdir: Path, **config: Any) -> None:
+    """Writes `config.json`, with the format's version and those of the packages."""
+    versions = {}
+    for package in _PACKAGES:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):  # A bare checkout.
+            versions[package] = importlib.metadata.version(package)
+    write_json(
+        workdir / "config.json", {"format_version": FORMAT_VERSION, **config, "versions": versions}
+    )
+
+
+def read_config(workdir: Path) -> dict:
+    if not workdir.exists():
+        raise files.missing(workdir)
+    path = workdir / "config.json"
+    config = read_json(path) if path.exists() else None
+    if not isinstance(config, dict) or not {"format_version", "requested"} <= config.keys():
+        raise InputError(f"{workdir} is not a run of latent.")
+    if config["format_version"] > FORMAT_VERSION:
+        raise InputError(f"{workdir} was written by a newer latent. Upgrade to open it.")
+    return config
+
+
+def is_finished(workdir: Path) -> bool:
+    return (workdir / "results.json").exists()
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}") from error
+
+
+def write_json(path: Path, value: Any) -> None:
+    with files.atomic(path) as stream:
+        stream.write(json.dumps(value, indent=2, allow_nan=False).encode() + b"\n")
+
+
+def write_model(workdir: Path, **arrays: Any) -> None:
+    with files.atomic(workdir / "model.npz") as stream:
+        np.savez(stream, **arrays)
+
+
+def read_model(workdir: Path) -> dict[str, np.ndarray]:
+    try:
+        with (workdir / "model.npz").open("rb") as stream:
+            return dict(np.load(stream))
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"{workdir / 'model.npz'} cannot be read: {error}") from error
+
+
+def _is_empty(folder: Path) -> bool:
+    return folder.is_dir() and all(path.name.startswith(".") for path in folder.iterdir())

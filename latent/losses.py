@@ -1,0 +1,26 @@
+"""Losses on logits. Each gives one value an example; the caller weights and averages."""
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+from jaxtyping import Array, Float
+
+
+@jax.custom_jvp
+def logistic(logits: Float[Array, "..."], labels: ArrayLike) -> Float[Array, "..."]:
+    """-y log sigmoid(x) - (1 - y) log sigmoid(-x), for logits x and labels y in [0, 1]."""
+    return jax.nn.relu(logits) - labels * logits + jnp.log1p(jnp.exp(-jnp.abs(logits)))
+
+
+# One sigmoid costs half of what JAX derives, and is right at the kink of the form above.
+logistic.defjvps(
+    lambda tangent, _, logits, labels: tangent * (jax.nn.sigmoid(logits) - labels),
+    lambda tangent, _, logits, labels: -tangent * logits,
+)
+
+
+def softmax(
+    true_logits: Float[Array, "..."], logits: Float[Array, "... classes"]
+) -> Float[Array, "..."]:
+    """-log P(true class) = log sum_c exp(x_c) - x_true. `logits` includes the true class."""
+    return jax.nn.logsumexp(logits, axis=-1) - true_logits

@@ -1,0 +1,103 @@
+"""Row-sparse optimisers: a step costs what its rows cost, whatever the size of the table.
+
+An update is a vector of row ids, which may repeat, and one gradient an id. Ids past the
+table's end are padding, and change nothing.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax.typing import ArrayLike
+from jaxtyping import Array, Float, Int
+
+Table = Float[Array, "rows dim"]
+Ids = Int[Array, " n"]
+Grads = Float[Array, "n dim"]
+
+
+class Optimizer(NamedTuple):
+    """`init(table) -> state` and `update(table, state, ids, grads, rate) -> (table, state)`."""
+
+    init: Callable[[Table], Any]
+    update: Callable[[Table, Any, Ids, Grads, ArrayLike], tuple[Table, Any]]
+
+
+def take(table: Table, ids: Int[Array, "..."]) -> Float[Array, "... dim"]:
+    """The rows at `ids`. Padding reads the last row, so give it no weight."""
+    return jnp.asarray(table).at[ids].get(mode="clip", wrap_negative_indices=False)
+
+
+def gather_updates(
+    ids: Int[Array, "..."], grads: Float[Array, "... dim"], axis_name: str | None
+) -> tuple[Ids, Grads]:
+    """One flat update that holds every device's rows, in the order of the whole batch."""
+    update = ids.reshape(-1), grads.reshape(ids.size, grads.shape[-1])
+    return update if axis_name is None else jax.lax.all_gather(update, axis_name, tiled=True)
+
+
+def sgd(max_repeats: float = 2.0) -> Optimizer:
+    """Gradient descent in which a row takes at most `max_repeats` gradients' worth of a step.
+
+    A row that occurs m times moves by its summed gradient times min(1, max_repeats / m).
+    Without the cap, frequent rows overshoot and diverge. `math.inf` gives plain SGD.
+    """
+
+    def update(
+        table: Table, state: Any, ids: Ids, grads: Grads, rate: ArrayLike
+    ) -> tuple[Table, Any]:
+        rates = rate * jnp.minimum(1, max_repeats / _repeats(ids, len(table)))
+        return _add(table, ids, -rates[:, None] * grads), state
+
+    return Optimizer(lambda table: (), update)
+
+
+def adagrad(epsilon: float = 1e-10) -> Optimizer:
+    """Adagrad on each element (Duchi et al. 2011), after summing the repeats of a row."""
+
+    def update(
+        table: Table, squares: Table, ids: Ids, grads: Grads, rate: ArrayLike
+    ) -> tuple[Table, Table]:
+        ids, grads = _sum_repeats(ids, grads, len(table))
+        squares = _add(squares, ids, grads**2)
+        steps = -rate * grads * jax.lax.rsqrt(take(squares, ids) + epsilon)
+        return _add(table, ids, steps), squares
+
+    return Optimizer(jnp.zeros_like, update)
+
+
+def from_optax(make: Callable[[Any], optax.GradientTransformation]) -> Optimizer:
+    """Any optax optimiser, given as a function of the rate, such as `optax.adam`.
+
+    It sees the dense gradient, so a step costs as much as the whole table.
+    """
+
+    def update(
+        table: Table, state: Any, ids: Ids, grads: Grads, rate: ArrayLike
+    ) -> tuple[Table, Any]:
+        steps, state = make(rate).update(_add(jnp.zeros_like(table), ids, grads), state, table)
+        return table + steps, state
+
+    return Optimizer(lambda table: make(1.0).init(table), update)
+
+
+def _add(table: Table, ids: Ids, steps: Grads) -> Table:
+    return table.at[ids].add(steps, mode="drop", wrap_negative_indices=False)
+
+
+def _repeats(ids: Ids, rows: int) -> Float[Array, " n"]:
+    """How often each id occurs. Large tables share counters, which can only overcount."""
+    counters = 1 << (min(rows, 16 * len(ids)) - 1).bit_length()
+    slots = ids & (counters - 1)
+    counts = jnp.zeros(counters).at[slots].add(jnp.where(ids < rows, 1.0, 0.0))
+    return jnp.maximum(counts[slots], 1)
+
+
+def _sum_repeats(ids: Ids, grads: Grads, rows: int) -> tuple[Ids, Grads]:
+    """Each id once with its summed gradient, padded to a fixed length."""
+    if rows <= len(ids):
+        return jnp.arange(rows), jax.ops.segment_sum(grads, ids, rows)
+    unique, inverse = jnp.unique(ids, return_inverse=True, size=len(ids), fill_value=rows)
+    return unique, jax.ops.segment_sum(grads, inverse, len(ids))
