@@ -42,7 +42,7 @@ def parse(values: flags.FlagValues, argv: list[str], others: Sequence[str] = ())
     except flags.UnrecognizedFlagError as error:
         name = f"--{error.flagname}"
         nested = [f"--{other}" for other in others if other.endswith(f".{error.flagname}")]
-        hint = suggest(name, nested or [f"--{flag}" for flag in (*values, *others)])
+        hint = suggest(nested[0] if nested else name, [f"--{f}" for f in (*values, *others)])
         raise InputError(f"Unknown flag {name}.{hint}") from error
     except flags.Error as error:
         raise InputError(str(error)) from error

@@ -62,7 +62,7 @@ def adagrad(epsilon: float = 1e-10) -> Optimizer:
     ) -> tuple[Table, Table]:
         ids, grads = _sum_repeats(ids, grads, len(table))
         squares = _add(squares, ids, grads**2)
-        steps = -rate * grads * jax.lax.rsqrt(take(squares, ids) + epsilon)
+        steps = -grads * jax.lax.rsqrt(take(squares, ids) + epsilon) * rate
         return _add(table, ids, steps), squares
 
     return Optimizer(jnp.zeros_like, update)

@@ -35,9 +35,9 @@ def cos_add(abc: Float[Array, "queries 3 dim"], d: Float[Array, "candidates dim"
 
 
 def cos_mul(abc: Float[Array, "queries 3 dim"], d: Float[Array, "candidates dim"]) -> Scores:
-    """3CosMul (Levy and Goldberg 2014): s(d, b) s(d, c) / (s(d, a) + 1e-3), s = (1 + cos) / 2."""
+    """3CosMul (Levy and Goldberg 2014): s(d, b) s(d, c) / (s(d, a) + 1e-6), s = (1 + cos) / 2."""
     a, b, c = ((1 + dot(abc[:, i], d)) / 2 for i in range(3))
-    return b * c / (a + 1e-3)
+    return b * c / (a + 1e-6)
 
 
 ANALOGY_SCORES = {"3cosadd": cos_add, "3cosmul": cos_mul}

@@ -151,16 +151,18 @@ def _resolve(settings: Word2Vec, corpus: corpora.Corpus, start: _Start) -> Word2
         raise InputError(f"dim is {settings.dim}, but {settings.init_from} has {dim}.")
     optimizer = settings.optimizer or ("adagrad" if settings.loss in _PLAIN else "sgd")
     skipgram = settings.architecture == "skipgram"
-    rates = {"sgd": 0.05 if skipgram else 0.18, "adagrad": 0.2}
+    rates = {"sgd": 0.05, "adagrad": 0.2} if skipgram else {"sgd": 0.25, "adagrad": 0.1}
+    passes = settings.epochs or round(min(200, max(5, 5 * (5e6 / tokens) ** 0.4)))
+    groups = 3 if jax.default_backend() == "cpu" else min(48, max(3, tokens // 100_000))
     automatic = {
         "dim": dim or 100,
         "min_count": corpora.default_min_count(corpus.tokens),
-        "subsample": min(1.0, max(1e-4, 50 / tokens)),
-        "epochs": round(min(200, max(5, 5 * (5e6 / tokens) ** 0.4))),
+        "subsample": min(1.0, max(1e-4, 15 / tokens)),
+        "epochs": passes,
         "optimizer": optimizer,
         "learning_rate": rates.get(str(optimizer), 0.01),
-        "weight_decay": 0.005,
-        "batch_size": 3 * windows.GROUP * windows.CENTRES,
+        "weight_decay": round((0.02 if skipgram else 0.01) * min(6, max(1, passes / 5)), 4),
+        "batch_size": groups * windows.GROUP * windows.CENTRES,
     }
     return dataclasses.replace(
         settings, **{k: v for k, v in automatic.items() if getattr(settings, k) is None}

@@ -5,7 +5,6 @@ import glob
 import io
 import lzma
 import os
-import re
 import uuid
 import zipfile
 import zlib
@@ -84,17 +83,18 @@ def missing(location: Location, others: Sequence[str] = ()) -> InputError:
 
 
 def _walk(system: fsspec.AbstractFileSystem, root: str, archive: str) -> Iterator[File]:
-    for path in sorted(system.find(root)):
-        if re.search(r"/(\.|__MACOSX/)", "/" + path.removeprefix(root)):
-            continue
-        if infer_compression(path) != "zip":
-            yield File(system, path, archive + path)
-            continue
+    if not root or system.isdir(root):
+        for path in sorted(system.ls(root, detail=False)):
+            if not PurePosixPath(path).name.startswith((".", "__MACOSX")) and path != root:
+                yield from _walk(system, path, archive)
+    elif infer_compression(root) == "zip":
         try:
-            inside = fsspec.filesystem("zip", fo=system.open(path), skip_instance_cache=True)
+            inside = fsspec.filesystem("zip", fo=system.open(root), skip_instance_cache=True)
         except _DAMAGE as error:
-            raise InputError(f"{archive}{path} cannot be read: {error}") from error
-        yield from _walk(inside, "", f"{archive}{path}/")
+            raise InputError(f"{archive}{root} cannot be read: {error}") from error
+        yield from _walk(inside, "", f"{archive}{root}/")
+    else:
+        yield File(system, root, archive + root)
 
 
 def blocks(file: File, encoding: str = "utf-8", whole: str = "\n") -> Iterator[tuple[int, str]]:

@@ -10,6 +10,8 @@ from . import files
 Analogies = dict[str, list[tuple[str, ...]]]
 Ratings = list[tuple[str, str, float]]
 
+_FORMS = "four words, or two words and a rating"
+
 
 class Questions(NamedTuple):
     analogies: Analogies
@@ -21,25 +23,28 @@ class Questions(NamedTuple):
 def read(found: list[files.File], encoding: str = "utf-8") -> Questions:
     """Lines are `: section`, `a b c d`, `word word rating` or `# comment`.
 
-    Fields are separated by tabs, semicolons or commas if the line has any, or else by spaces.
+    Fields are separated by tabs, semicolons, spaces or commas. A title and a header may lead.
     """
     questions = Questions({}, {})
     for file in found:
         section = name = PurePosixPath(file.path).name.partition(".")[0]
         rows = ((n, line.strip()) for n, line in files.lines(file, encoding) if line[0] != "#")
+        begun = False
         for position, (number, line) in enumerate(rows):
-            separator = next((mark for mark in "\t;," if mark in line), None)
-            fields = tuple(filter(None, (field.strip(' "') for field in line.split(separator))))
+            separator = next((mark for mark in "\t; ," if mark in line), " ")
+            fields = tuple(filter(None, (field.strip(' ",') for field in line.split(separator))))
             if line.startswith(":"):
                 section = line[1:].strip()
             elif len(fields) == 4 and name not in questions.ratings and _rating(fields[2]) is None:
                 questions.analogies.setdefault(section, []).append(fields)
+                begun = True
             elif len(fields) == 3 and (rating := _rating(fields[2])) is not None:
                 questions.ratings.setdefault(name, []).append((fields[0], fields[1], rating))
-            elif fields and (position or len(fields) > 3):  # The first row may be a header.
-                raise InputError(
-                    f"{file}, line {number}: expected four words, or two words and a rating."
-                )
+                begun = True
+            elif fields and (begun or position > 1):
+                raise InputError(f"{file}, line {number}: expected {_FORMS}.")
+        if not begun:
+            raise InputError(f"{file} has no line of {_FORMS}.")
     return questions
 
 

@@ -19,5 +19,6 @@ def select(
     names: Sequence[str], counts: Int[np.ndarray, " words"], min_count: int
 ) -> Int[np.ndarray, " kept"]:
     """The positions of the words seen `min_count` times, by count and then by name."""
-    by_name = np.array(sorted(np.flatnonzero(counts >= min_count), key=names.__getitem__), int)
+    frequent = np.flatnonzero(counts >= min_count).tolist()
+    by_name = np.array(sorted(frequent, key=names.__getitem__), int)
     return by_name[np.argsort(-counts[by_name], kind="stable")]

@@ -102,7 +102,7 @@ def batches(
     )
 
 
-def _reach(ids: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _reach(ids: np.ndarray, window: int) -> tuple[np.ndarray, ...]:
     """The words without line breaks, and how far each one's window reaches to either side."""
     is_break = ids == BREAK
     lengths = np.diff(np.flatnonzero(is_break), prepend=-1, append=len(ids)) - 1

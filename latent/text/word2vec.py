@@ -125,10 +125,10 @@ def _gradients(
     input_ids, output_ids = _ids(tiles, model)
     inputs, outputs = rows.take(input_table, input_ids), rows.take(table, output_ids)
     total, (d_inputs, d_outputs, d_table) = jax.value_and_grad(
-        lambda *vectors: _loss(*vectors, tiles, model).sum(), argnums=(0, 1, 2)
+        lambda x, y, z: _loss(x, y, z, tiles, model).sum(), argnums=(0, 1, 2)
     )(inputs, outputs, table)
 
-    in_text = np.float32(np.arange(outputs.shape[1]) < outputs.shape[1] - tiles.noise.shape[1])
+    in_text = _in_text(outputs, tiles)
     d_inputs += model.weight_decay * inputs
     d_outputs += model.weight_decay * in_text[None, :, None] * outputs
     ids, grads = rows.gather_updates(output_ids, d_outputs, axis_name)
@@ -153,6 +153,12 @@ def _ids(tiles: Tiles, model: Model) -> tuple[Array, Array]:
     chex.assert_rank(tiles, 2)
     inputs, targets = by_role(model.architecture, tiles.centres, tiles.words)
     return jnp.asarray(inputs), jnp.concatenate([targets, tiles.noise], axis=-1)
+
+
+def _in_text(outputs: Vectors, tiles: Tiles) -> np.ndarray:
+    """1 for each output row that is a word of the text, and 0 for each noise word."""
+    columns = outputs.shape[1]
+    return (np.arange(columns) < columns - tiles.noise.shape[1]).astype(np.float32)
 
 
 def _loss(
@@ -187,7 +193,7 @@ def _shared_skipgram(
     centres: Vectors, outputs: Vectors, tiles: Tiles, noise_weight: float, pair_loss: Callable
 ) -> CentreLosses:
     """One product scores each centre against all the tile's contexts and noise words."""
-    is_context = np.float32(np.arange(outputs.shape[1]) < tiles.words.shape[-1])[None, None]
+    is_context = _in_text(outputs, tiles)[None, None]
     weights = _window_weights(tiles, outputs.shape[1])
     weights += (1 - is_context) * noise_weight * _window_total(tiles)[..., None]
     return (weights * pair_loss(products.scores(centres, outputs), is_context)).sum(-1)
@@ -219,10 +225,11 @@ def _context_mean(contexts: Vectors, tiles: Tiles) -> Vectors:
 def _window_weights(tiles: Tiles, columns: int) -> Float[Array, "tiles centres columns"]:
     """The weight of each of a tile's words as a context of each centre."""
     n = tiles.window
-    offset = np.float32(np.arange(columns) - n - np.arange(tiles.before.shape[-1])[:, None])[None]
+    offset = np.arange(-n, columns - n)[None, None] - np.arange(tiles.before.shape[-1])[:, None]
     weight = np.maximum(n - abs(offset) + 1, 0) / n * (offset != 0)
     before, after = (jnp.float32(side)[..., None] for side in (tiles.before, tiles.after))
-    return weight * (offset >= -before) * (offset <= after)
+    offset = offset.astype(np.float32)
+    return weight.astype(np.float32) * (offset >= -before) * (offset <= after)
 
 
 def _window_total(tiles: Tiles) -> Float[Array, "tiles centres"]:

@@ -26,7 +26,11 @@ class Journal:
         options = ocp.CheckpointManagerOptions(
             max_to_keep=2, enable_async_checkpointing=False, cleanup_tmp_directories=True
         )
-        self._manager = ocp.CheckpointManager(workdir.resolve() / "checkpoints", options=options)
+        self._manager = ocp.CheckpointManager(
+            workdir.resolve() / "checkpoints",
+            options=options,
+            item_handlers=ocp.StandardCheckpointHandler(),  # Or it reads the newest to find one.
+        )
         self._seconds = seconds
         self._next = time.monotonic() + seconds
 

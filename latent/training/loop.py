@@ -6,7 +6,6 @@ state and the number of rounds done are all that a resumed run needs.
 """
 
 import contextlib
-import functools
 import logging
 import math
 import signal
@@ -108,12 +107,13 @@ def train(
 
 def _compile(job: Job, mesh: Mesh) -> Callable:
     """A whole round as one computation. Its length is an argument, so it compiles once."""
-    step = jax.jit(functools.partial(job.step, axis_name=AXIS if mesh.size > 1 else None))
+    step = jax.jit(job.step, static_argnums=3)  # So that it is traced once.
+    axis_name = AXIS if mesh.size > 1 else None
 
     def advance(state: Any, batches: Any, steps: jax.Array, done: jax.Array) -> tuple[Any, Any]:
         def take_step(i: Any, state: Any) -> tuple[Any, Any]:
             batch = jax.tree.map(lambda x: x[i], batches)
-            return step(state, batch, (done + jnp.float32(i) / steps) / job.rounds)
+            return step(state, batch, (done + jnp.float32(i) / steps) / job.rounds, axis_name)
 
         def body(i: jax.Array, carry: tuple[Any, Any]) -> tuple[Any, Any]:
             state, metrics = take_step(i, carry[0])

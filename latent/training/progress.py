@@ -19,7 +19,7 @@ def display(start: float, enabled: bool) -> Iterator[Callable[[float, str], None
     live = enabled and (console.is_jupyter or sys.stderr.isatty())
     columns = BarColumn(20), TextColumn("{task.description}", markup=False)
     bar = Progress(*columns, console=console, disable=not live)
-    task = bar.add_task("compiling", total=1, completed=start)
+    task = bar.add_task("compiling", total=1)
     began, printed = time.monotonic(), -LINE_SECONDS
 
     def show(done: float, text: str) -> None:

@@ -1,0 +1,124 @@
+import json
+import signal
+import time
+
+import numpy as np
+import pytest
+
+import latent
+from experiments import cli, word2vec
+
+
+@pytest.fixture
+def vectors(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [[1, 1, 0], [1, 0, 0], [0, 0, 1], [0, 1, 1], [1, 0.9, 0]]
+    latent.Embedding(["king", "man", "woman", "queen", "-"], rows).save("v.txt")
+
+
+@pytest.mark.parametrize(
+    ("question", "first"),
+    [
+        (["king", "-", "man", "+", "woman"], "queen"),
+        (["king - man + woman", "--method=3cosmul"], "queen"),
+        (["man : king :: woman", "--k=1"], "queen"),
+        (["king"], "-"),
+        (["-"], "king"),
+        (["king", "~", "man"], "0.707  king ~ man"),
+    ],
+)
+def test_query(vectors, capsys, question, first):
+    cli.dispatch(["query", "v.txt", *question])
+    assert capsys.readouterr().out.splitlines()[0].endswith(first)
+
+
+def test_export_converts_and_does_not_overwrite(vectors):
+    cli.dispatch(["export", "v.txt", "v.bin", "--limit=2"])
+    np.testing.assert_array_equal(latent.Embedding.load("v.bin").vectors, [[1, 1, 0], [1, 0, 0]])
+    with pytest.raises(latent.InputError, match="--overwrite"):
+        cli.dispatch(["export", "v.txt", "v.bin"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("word2vek", "Did you mean 'word2vec'"),
+        ("word2vec --config=enwik", "Did you mean 'enwiki'"),
+        ("word2vec --config=absent.py", "does not exist"),
+        ("word2vec --config.epocs=3", "Did you mean 'epochs'"),
+        ("word2vec --dim=3", "Did you mean '--config.dim'"),
+        ("word2vec --workdri=x", "Did you mean '--workdir'"),
+        ("word2vec --config.dim=many", "config.dim"),
+        ("word2vec --config.architecture=cbw", "Did you mean 'cbow'"),
+        ("word2vec --config.data=w.txt", "Did you mean 'v.txt'"),
+        ("word2vec v.txt", "--config.data=v.txt"),
+        ("query v.txt kng", "Did you mean 'king'"),
+        ("query v.txt king man", "Cannot read"),
+        ("query . king", "not a finished run"),
+    ],
+)
+def test_a_mistake_gets_the_nearest_valid_choice(vectors, arguments, message):
+    with pytest.raises(latent.InputError, match=message):
+        cli.dispatch(arguments.split())
+
+
+def test_flags_override_a_config_file_which_overrides_the_defaults(tmp_path):
+    (tmp_path / "c.py").write_text("def get_config(): return dict(dim=7, window=2, subsample=0)")
+    seen = []
+    experiment = word2vec.EXPERIMENT._replace(run=lambda *arguments: seen.append(arguments))
+    for window in ("3", "3", "4"):
+        experiment.main(["--config.window", window, f"--config={tmp_path}/c.py", "--config.freeze"])
+    config = seen[0][0]
+    assert (config.dim, config.window, config.negatives, config.freeze) == (7, 3, 5, True)
+    assert seen[0][1] == seen[1][1] != seen[2][1]
+
+
+def test_an_error_is_one_line_and_a_failing_exit(python):
+    process = python("-m", "experiments.word2vec", "--config.data=absent.txt")
+    assert process.communicate() == ("", "latent: absent.txt does not exist.\n")
+    assert process.returncode == 1
+
+
+@pytest.mark.parametrize("arguments", [[], *([name, "--help"] for name in cli.COMMANDS)])
+def test_help_does_not_import_jax(python, arguments):
+    out, imports = python("-X", "importtime", "-m", "experiments", *arguments).communicate()
+    assert "Usage: latent" in out
+    assert " jax\n" not in imports
+
+
+def test_the_demo_needs_no_files_and_shows_sound_neighbours(python, tmp_path):
+    out, _ = python("-m", "experiments", "word2vec", "--config.epochs=5").communicate()
+    (run,) = (tmp_path / "runs").iterdir()
+    assert run.name in out
+    assert "cosine" in dict(latent.Embedding.load(run).nearest("sine", 10))
+
+
+def test_a_killed_run_resumes_to_the_same_bits(python, topics_file, tmp_path):
+    command = "-m", "experiments.word2vec", f"--config.data={topics_file}", "--config.epochs=150"
+    python(*command, "--workdir=whole").communicate()
+    command += "--workdir=broken", "--config.checkpoint_seconds=0"
+    metrics = tmp_path / "broken/metrics.jsonl"
+    for lines, number in [(4, signal.SIGKILL), (12, signal.SIGTERM)]:
+        process = python(*command)
+        while process.poll() is None and not (
+            metrics.exists() and metrics.read_text().count("\n") >= lines
+        ):
+            time.sleep(0.01)
+        process.send_signal(number)
+        process.communicate()
+        assert process.returncode == (-9 if number == signal.SIGKILL else 143)
+    assert "Resuming" in python(*command[:-1]).communicate()[1]
+
+    whole, broken = (latent.load(tmp_path / name) for name in ("whole", "broken"))
+    np.testing.assert_array_equal(whole.params, broken.params)
+    files = (tmp_path / name / "metrics.jsonl" for name in ("whole", "broken"))
+    first, second = ([json.loads(x)["loss"] for x in f.read_text().splitlines()] for f in files)
+    assert first == second
+
+
+def test_the_benchmark_prints_both_sides(python, topics_file, tmp_path):
+    (tmp_path / "q.txt").write_text("t0w1 t0w2 t1w1 t1w2\n")
+    flags = f"--config.data={topics_file}", "--config.evaluation=q.txt"
+    out, errors = python("-m", "experiments.benchmarks", "cbow", *flags).communicate()
+    assert out.count("analogy_accuracy") == 2, errors
+    assert "as fast as gensim" in out

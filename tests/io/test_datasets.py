@@ -1,0 +1,53 @@
+import functools
+import hashlib
+import http.server
+import threading
+
+import pytest
+
+from latent import InputError
+from latent.io import datasets
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """The one file of the data set `tiny`, on a loopback server."""
+    (tmp_path / "tiny.txt").write_bytes(b"a b")
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        url = f"http://127.0.0.1:{server.server_port}/tiny.txt"
+        download = datasets.Download(url, "sha256:" + hashlib.sha256(b"a b").hexdigest())
+        monkeypatch.setattr(datasets, "DOWNLOADS", {"tiny": (download,)})
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield tmp_path / "tiny.txt"
+        server.shutdown()
+
+
+def test_a_name_is_downloaded_once(served, data_dir):
+    (file,) = datasets.find("tiny")
+    assert (data_dir / "tiny/tiny.txt").read_bytes() == b"a b"
+    served.unlink()
+    assert datasets.find("tiny") == [file]
+
+
+def test_a_wrong_checksum_leaves_nothing_to_read(served, data_dir):
+    served.write_bytes(b"a")
+    with pytest.raises(InputError, match="checksum"):
+        datasets.find("tiny")
+    assert not [path for path in data_dir.rglob("*") if path.is_file()]
+
+
+def test_a_failed_download_says_what_to_put_where_and_takes_a_compressed_copy(served, data_dir):
+    served.unlink()
+    with pytest.raises(InputError, match=rf"tiny\.txt in {data_dir / 'tiny'}"):
+        datasets.find("tiny")
+    (data_dir / "tiny/tiny.txt.gz").touch()
+    assert [file.suffix for file in datasets.find("tiny")] == [".txt"]
+
+
+def test_mistyped_names_and_paths_get_the_nearest(served):
+    with pytest.raises(InputError, match="Did you mean 'tiny'"):
+        datasets.find("tinny")
+    with pytest.raises(InputError, match=r"Did you mean 'tiny\.txt'"):
+        datasets.find(served.with_name("tny.txt"))

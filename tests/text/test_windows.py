@@ -1,0 +1,86 @@
+import collections
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from latent.text import epochs, tokens, windows
+from latent.text.vocabulary import BREAK
+
+
+@given(st.lists(st.lists(st.integers(0, 9), max_size=60), max_size=12), st.integers(1, 7))
+def test_tiles_hold_exactly_the_pairs_within_each_line(lines, window):
+    ids = np.array([i for line in lines for i in (*line, BREAK)], np.int32)
+    tiles = windows.batches(
+        np.random.default_rng(0), ids, np.ones(10), window=window, tiles=2, noise=3
+    )
+    found = [
+        (words[window + t], words[window + t + j], j)
+        for words, before, after in zip(
+            *(x.reshape(-1, x.shape[-1]) for x in tiles[:3]), strict=True
+        )
+        for t in range(windows.CENTRES)
+        for j in range(-before[t], after[t] + 1)
+        if j
+    ]
+    expected = [
+        (a, b, j - i)
+        for line in lines
+        for i, a in enumerate(line)
+        for j, b in enumerate(line)
+        if 0 < abs(j - i) <= window
+    ]
+    assert collections.Counter(found) == collections.Counter(expected)
+
+
+def test_ids_outside_the_vocabulary_are_refused():
+    with pytest.raises(ValueError, match="0 to 1"):
+        windows.batches(None, np.array([0, 2]), np.ones(2), window=1, tiles=1, noise=1)
+
+
+def test_subsampling_keeps_the_stated_share_and_every_break():
+    keep = windows.keep_probability(np.array([900, 99, 1]), 0.009)
+    np.testing.assert_allclose(keep, [0.11, 11**-0.5 + 1 / 11, 1], rtol=1e-6)
+    kept = windows.subsample(np.random.default_rng(0), np.tile([0, 2, BREAK], 50_000), keep)
+    assert (kept == 0).sum() == pytest.approx(5500, rel=0.04)
+    assert (kept == 2).sum() == (kept == BREAK).sum() == 50_000
+    assert (windows.keep_probability(np.array([900, 1]), 0) == 1).all()
+
+
+def test_noise_follows_counts_to_the_three_quarters():
+    noise = windows.draw_noise(np.random.default_rng(0), np.array([81, 0, 16, 1]), (900, 4))
+    np.testing.assert_allclose(np.bincount(noise.ravel()), [2700, 0, 800, 100], atol=1)
+
+
+def test_an_epoch_reads_every_token_once_but_those_held_out():
+    ids = np.arange(100_000, dtype=np.int32)
+    skipped = np.array([0, 8191, 8192, 99_999])
+    read, count, most = epochs.rounds(ids, skipped, 30_000, seed=1)
+    for epoch in range(2):
+        parts = [part[part != BREAK] for part in map(read, epoch * count + np.arange(count))]
+        assert max(map(len, parts)) <= most
+        np.testing.assert_array_equal(np.sort(np.concatenate(parts)), np.delete(ids, skipped))
+    assert not np.array_equal(read(0), read(count))
+
+
+def test_held_out_contexts_stop_at_line_ends_and_rare_words_are_spared():
+    ids = np.tile(np.int32([0, 1, 2, BREAK]), 2000)
+    held = epochs.hold_out(np.random.default_rng(0), ids, np.array([2000, 9, 9]))
+    assert set(held.targets) == {0}
+    assert (held.contexts == [-1] * 5 + [1, 2, -1, -1, -1]).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Don’t STOP, 'new_york'—007!\nx", "don't stop new_york 007 \n x"),
+        ("Cafe\u0301 ﬁn\u00a0co\u00adop", "café fin coop"),
+        ("Привет, МИР! Ελλάς.", "привет мир ελλάς"),
+        ("हिन्दी भाषा। می\u200cروم، 한국어", "हिन्दी भाषा می\u200cروم 한국어"),
+        ("東京のコーヒーはJAX。", "東 京 の コーヒー は jax"),
+        ("ที่นี่", "ที่ นี่"),
+    ],
+)
+def test_prose_in_many_scripts(text, words):
+    assert tokens.prose(text) == words.split(" ")

@@ -1,0 +1,92 @@
+import json
+import shutil
+import signal
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from latent import Diverged, InputError
+from latent.training import journal, loop
+
+
+@pytest.fixture(autouse=True)
+def free_checkpoints(monkeypatch):
+    monkeypatch.setattr(journal, "MAX_OVERHEAD", np.inf)
+
+
+def feed(number):
+    """Round n has n + 1 steps, each with a batch of four times n + 1."""
+    return np.full((number + 1, 4), number + 1.0, np.float32), 10
+
+
+def add(state, batch, done, axis_name):
+    total = jax.lax.psum(batch.sum(), axis_name)
+    return {"sum": state["sum"] + total, "done": done}, {"loss": total}
+
+
+def train(workdir=None, step=add, feed=feed):
+    state = {"sum": jnp.zeros(()), "done": jnp.zeros(())}
+    return loop.train(loop.Job(step, feed, 4, 4), state, workdir=workdir, checkpoint_seconds=0)
+
+
+def logged(workdir):
+    lines = map(json.loads, (workdir / "metrics.jsonl").read_text().splitlines())
+    return [(line["step"], line["loss"]) for line in lines]
+
+
+WHOLE = [(1, 4), (3, 8), (6, 12), (10, 16)]
+
+
+def test_every_step_of_every_round_runs_once_from_one_trace(tmp_path):
+    chex.clear_trace_counter()
+    state, _ = train(tmp_path, chex.assert_max_traces(add, n=1))
+    assert state == {"sum": 4 * (1 + 4 + 9 + 16), "done": 15 / 16}
+    assert logged(tmp_path) == WHOLE
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_checkpoints_and_the_run_resumes(tmp_path, number):
+    def interrupted(round):
+        if round == 2:
+            signal.raise_signal(number)
+        return feed(round)
+
+    handler, state = signal.getsignal(number), {"sum": jnp.zeros(()), "done": jnp.zeros(())}
+    with pytest.raises(loop.Interrupted):
+        loop.train(loop.Job(add, interrupted, 4, 4), state, workdir=tmp_path)
+    assert signal.getsignal(number) == handler
+    assert [path.name for path in (tmp_path / "checkpoints").iterdir()] == ["2"]
+    fed = []
+    state, _ = train(tmp_path, feed=lambda round: fed.append(round) or feed(round))
+    assert (state["sum"], fed, logged(tmp_path)) == (120, [2, 3], WHOLE)
+
+
+@pytest.mark.parametrize("fault", ["loss", "state"])
+def test_divergence_stops_the_run_and_keeps_the_last_good_checkpoint(tmp_path, fault):
+    def diverging(state, batch, done, axis_name):
+        poison = jnp.where(done >= 0.5, jnp.nan, 0)
+        state, metrics = add(state, batch, done, axis_name)
+        if fault == "loss":
+            return state, {"loss": metrics["loss"] + poison}
+        return state | {"sum": state["sum"] + poison}, metrics
+
+    with pytest.raises(Diverged, match=f"step 6: the {fault}"):
+        train(tmp_path, diverging)
+    assert logged(tmp_path) == WHOLE[:2]
+    assert train(tmp_path)[0]["sum"] == 120
+
+
+def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path):
+    train(tmp_path)
+    shutil.rmtree(tmp_path / "checkpoints/4/default")
+    with (tmp_path / "metrics.jsonl").open("a") as stream:
+        stream.write('{"step": 1')
+    assert train(tmp_path)[0]["sum"] == 120
+    assert logged(tmp_path) == WHOLE
+    for folder in (tmp_path / "checkpoints").glob("*/default"):
+        shutil.rmtree(folder)
+    with pytest.raises(InputError, match="No checkpoint"):
+        train(tmp_path)
