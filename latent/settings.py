@@ -70,6 +70,9 @@ class Word2Vec(Settings):
         custom=True,
     )
     batch_size: int | None = setting(None, "Centre words a step.", least=1, most=1 << 20)
+    workers: int | None = setting(
+        None, "CPU threads, each with its own copy of the tables.", least=1, most=64
+    )
     export: str = setting(
         "input", "The table that is the embedding.", choices=("input", "output", "mean")
     )

@@ -30,7 +30,7 @@ def data_dir(tmp_path_factory, monkeypatch):
 def topics():
     """Lines of ten tokens, each drawn from one of eight topics: `t3w7` is word 7 of topic 3."""
     rng = np.random.default_rng(0)
-    return [[f"t{t}w{w}" for w in rng.integers(12, size=10)] for t in rng.integers(8, size=1500)]
+    return [[f"t{t}w{w}" for w in rng.integers(12, size=10)] for t in rng.integers(8, size=1600)]
 
 
 @pytest.fixture(scope="session")

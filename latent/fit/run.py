@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import hashlib
 import pkgutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -46,35 +46,41 @@ def claim(
         yield folder
 
 
-def describe(
-    experiment: str, requested: Settings, resolved: Settings, data: object, *inputs: Any
-) -> dict[str, Any]:
-    """What `config.json` says. `inputs` are the arrays and names that training starts from."""
+def settle(
+    folder: Path | None,
+    experiment: str,
+    requested: Settings,
+    resolved: AnySettings,
+    data: object,
+    inputs: Iterable[Any],
+) -> tuple[AnySettings, dict[str, Any]]:
+    """The settings to train with, and the record of them for `config.json`.
+
+    `inputs` are the arrays and names that training starts from. A run that has begun must have
+    the same ones, and keeps the values that were chosen for it then.
+    """
     digest = hashlib.sha256()
     for part in inputs:
         is_array = isinstance(part, np.ndarray)
         digest.update(np.ascontiguousarray(part).data if is_array else "\n".join(part).encode())
+    if folder and (folder / "config.json").exists():
+        stored = runs.read_config(folder)
+        if stored["fingerprint"] != digest.hexdigest():
+            raise InputError(f"{folder} holds a run on other input. Choose another workdir.")
+        chosen = {k: stored["config"].get(k) for k, v in vars(requested).items() if v is None}
+        if any(":" in str(value) for value in chosen.values()):
+            raise InputError(f"{folder / 'config.json'} names code that this run did not ask for.")
+        resolved = dataclasses.replace(
+            resolved, **{k: v for k, v in chosen.items() if v is not None}
+        )
     source = str(data) if isinstance(data, str | Path) else None
-    return {
+    return resolved, {
         "experiment": experiment,
         "config": {"data": source, **resolved.as_dict()},
         "requested": requested.as_dict(),
         "fingerprint": digest.hexdigest(),
         "devices": [device.device_kind for device in jax.local_devices()],
     }
-
-
-def begin(folder: Path, record: dict[str, Any], requested: AnySettings) -> AnySettings:
-    """The settings to train with. A run that has begun keeps the values chosen for it then."""
-    if not (folder / "config.json").exists():
-        runs.write_config(folder, **record)
-    stored = runs.read_config(folder)
-    if stored["fingerprint"] != record["fingerprint"]:
-        raise InputError(f"{folder} holds a run on other input. Choose another workdir.")
-    chosen = {name: stored["config"][name] for name, v in vars(requested).items() if v is None}
-    if any(":" in str(value) for value in chosen.values()):
-        raise InputError(f"{folder / 'config.json'} names code that this run did not ask for.")
-    return dataclasses.replace(requested, **chosen)
 
 
 def finish(folder: Path, embedding: Embedding, arrays: Mapping[str, Any], results: Results) -> None:

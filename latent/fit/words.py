@@ -1,8 +1,6 @@
 """word2vec, from text to a trained model."""
 
-import dataclasses
 import logging
-import math
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,18 +14,12 @@ from ..evaluation import words as evaluate
 from ..io import corpus as corpora
 from ..io import datasets, files, questions, runs
 from ..settings import Word2Vec
-from ..text import epochs, windows
+from ..text import epochs
 from ..text import word2vec as method
 from ..text.vocabulary import BREAK, Vocabulary
 from ..training import loop
-from . import run
+from . import run, word_job
 from .word_model import WordModel
-
-# The operations of a step are too small to gain from being split over threads.
-_CPU_OPTIONS = {
-    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
-    "xla_cpu_prefer_vector_width": 512,
-}
 
 log = logging.getLogger(__name__)
 
@@ -55,22 +47,23 @@ def word2vec(
     began, requested = time.monotonic(), Word2Vec.of(settings)
     with run.claim(workdir, "word2vec", requested) as folder:
         start, exam = _start(requested), _questions(requested.evaluation)
+        dim = _dim(requested, start)
         corpus = _read(data, requested, start.names, folder)
-        resolved = _resolve(requested, corpus, start)
-        inputs = corpus.ids, corpus.vocabulary.names, *(t for t in start.tables if t is not None)
-        record = run.describe("word2vec", requested, resolved, data, *inputs)
-        model = _model(resolved, start)
-        if folder:
-            resolved = run.begin(folder, record, requested)
-            if runs.is_finished(folder):
-                return WordModel.load(folder)
-            model = _model(resolved, start)
-
         read = time.monotonic()
-        rng = np.random.default_rng(resolved.seed)
+        inputs = corpus.ids, corpus.vocabulary.names, *(t for t in start.tables if t is not None)
+        resolved, record = run.settle(
+            folder, "word2vec", requested, word_job.resolve(requested, corpus, dim), data, inputs
+        )
+        if folder and runs.is_finished(folder):
+            return WordModel.load(folder)
+
+        model, rng = _model(resolved, start), np.random.default_rng(resolved.seed)
         held = epochs.hold_out(rng, corpus.ids, corpus.vocabulary.counts)
+        job = word_job.job(corpus, held.positions, model, resolved)
+        if folder:
+            runs.write_config(folder, **record)
         state, history = loop.train(
-            _job(corpus, held, model, resolved),
+            job,
             _init(corpus.vocabulary, start, model, resolved),
             workdir=folder,
             checkpoint_seconds=resolved.checkpoint_seconds,
@@ -143,33 +136,11 @@ def _read(
     return corpus
 
 
-def _resolve(settings: Word2Vec, corpus: corpora.Corpus, start: _Start) -> Word2Vec:
-    """Fills in what the user left open. Small corpora get more epochs and less thinning."""
-    tokens = int(corpus.vocabulary.counts.sum())
+def _dim(settings: Word2Vec, start: _Start) -> int:
     dim = next((table.shape[1] for table in start.tables if table is not None), None)
     if dim and settings.dim not in (None, dim):
         raise InputError(f"dim is {settings.dim}, but {settings.init_from} has {dim}.")
-    optimizer = settings.optimizer or ("adagrad" if settings.loss in _PLAIN else "sgd")
-    skipgram = settings.architecture == "skipgram"
-    rates = {"sgd": 0.05, "adagrad": 0.2} if skipgram else {"sgd": 0.25, "adagrad": 0.1}
-    passes = settings.epochs or round(min(200, max(5, 5 * (5e6 / tokens) ** 0.4)))
-    groups = 3 if jax.default_backend() == "cpu" else min(48, max(3, tokens // 100_000))
-    automatic = {
-        "dim": dim or 100,
-        "min_count": corpora.default_min_count(corpus.tokens),
-        "subsample": min(1.0, max(1e-4, 15 / tokens)),
-        "epochs": passes,
-        "optimizer": optimizer,
-        "learning_rate": rates.get(str(optimizer), 0.01),
-        "weight_decay": round((0.02 if skipgram else 0.01) * min(6, max(1, passes / 5)), 4),
-        "batch_size": groups * windows.GROUP * windows.CENTRES,
-    }
-    return dataclasses.replace(
-        settings, **{k: v for k, v in automatic.items() if getattr(settings, k) is None}
-    )
-
-
-_PLAIN = ("per_pair", "softmax")
+    return dim or 100
 
 
 def _model(settings: Any, start: _Start) -> method.Model:
@@ -197,39 +168,3 @@ def _init(
         return state._replace(params=method.Params(*params))
 
     return jax.jit(init)(start.tables)
-
-
-def _job(
-    corpus: corpora.Corpus, held: epochs.HeldOut, model: method.Model, settings: Any
-) -> loop.Job:
-    counts, group = corpus.vocabulary.counts, windows.GROUP * jax.local_device_count()
-    tiles = group * math.ceil(settings.batch_size / (group * windows.CENTRES))
-    noise, keep = (
-        model.noise_words(settings.window),
-        windows.keep_probability(counts, settings.subsample),
-    )
-    # A round is about a second of work at most, so that progress and Ctrl-C stay prompt.
-    scored = (
-        len(counts) if model.loss == "softmax" else windows.CENTRES + 2 * settings.window + noise
-    )
-    size = max(min(1 << 20, 5_000_000_000 // (scored * settings.dim)), 8 * tiles * windows.CENTRES)
-    read, rounds, most = epochs.rounds(corpus.ids, held.positions, size, settings.seed)
-
-    def feed(number: int) -> tuple[windows.Tiles, int]:
-        rng, ids = np.random.default_rng([settings.seed, number, 1]), read(number)
-        kept = windows.subsample(rng, ids, keep)
-        batches = windows.batches(
-            rng, kept, counts, window=settings.window, tiles=tiles, noise=noise
-        )
-        return batches, int(np.count_nonzero(ids != BREAK))
-
-    def step(
-        state: method.State, batch: windows.Tiles, done: jax.Array, axis_name: str | None
-    ) -> Any:
-        state, loss = method.step(
-            state, batch, settings.learning_rate * (1 - done), model, axis_name
-        )
-        return state, {"loss": loss}
-
-    max_steps = math.ceil(most / (tiles * windows.CENTRES))
-    return loop.Job(step, feed, settings.epochs * rounds, max_steps, "tokens", _CPU_OPTIONS)

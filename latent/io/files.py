@@ -9,6 +9,7 @@ import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
@@ -103,10 +104,12 @@ def blocks(file: File, encoding: str = "utf-8", whole: str = "\n") -> Iterator[t
     A block ends after one of the characters in `whole` if it has any, and the last ends a line.
     """
     line, rest = 1, ""
-    with file.open() as stream:
+    with file.open() as stream, ThreadPoolExecutor(1) as ahead:  # Decompresses meanwhile.
         try:
             reader = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
-            while text := reader.read(BLOCK):
+            coming = ahead.submit(reader.read, BLOCK)
+            while text := coming.result():
+                coming = ahead.submit(reader.read, BLOCK)
                 text = rest + text.replace("\ufeff", "")
                 _require_text(text, file, line, encoding)
                 cut = max(map(text.rfind, whole)) + 1 or len(text)

@@ -46,9 +46,8 @@ def write_config(workdir: Path, **config: Any) -> None:
     for package in _PACKAGES:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):  # A bare checkout.
             versions[package] = importlib.metadata.version(package)
-    write_json(
-        workdir / "config.json", {"format_version": FORMAT_VERSION, **config, "versions": versions}
-    )
+    config = {"format_version": FORMAT_VERSION, "versions": versions, **config}
+    write_json(workdir / "config.json", config)
 
 
 def read_config(workdir: Path) -> dict:

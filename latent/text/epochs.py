@@ -36,7 +36,7 @@ def hold_out(rng: np.random.Generator, ids: Ids, counts: Int[np.ndarray, " words
 
 
 def rounds(
-    ids: Ids, skipped: Int[np.ndarray, " n"], size: int, seed: int
+    ids: Ids, skipped: Int[np.ndarray, " n"], size: int, seed: int, multiple: int = 1
 ) -> tuple[Callable[[int], Ids], int, int]:
     """`read(round)`, the number of rounds in an epoch, and the most ids that a round has.
 
@@ -44,7 +44,7 @@ def rounds(
     about `size` ids, in blocks from all over the corpus.
     """
     blocks = math.ceil(len(ids) / BLOCK)
-    count = min(blocks, math.ceil(len(ids) / size))
+    count = multiple * min(blocks // multiple, math.ceil(len(ids) / size / multiple))
 
     def block(start: int) -> Ids:
         first, last = np.searchsorted(skipped, [start, start + BLOCK])

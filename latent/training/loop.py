@@ -1,9 +1,4 @@
-"""The one training loop.
-
-A run is a fixed number of rounds. The host prepares a round's batches from the round's number
-alone while the devices work through the round before, all its steps in one dispatch. So the
-state and the number of rounds done are all that a resumed run needs.
-"""
+"""The one training loop: progress, metrics, checkpoints, signals and divergence."""
 
 import contextlib
 import logging
@@ -11,38 +6,20 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from ..errors import Diverged
-from . import progress
-
-AXIS = "devices"
+from . import progress, rounds
+from .rounds import Job
 
 Metrics = dict[str, float]
 
 log = logging.getLogger(__name__)
-
-
-class Job(NamedTuple):
-    """What a method gives the loop."""
-
-    step: Callable[[Any, Any, jax.Array, str | None], tuple[Any, dict[str, jax.Array]]]
-    """`(state, batch, share of the run done, axis_name) -> (state, metrics)`."""
-    feed: Callable[[int], tuple[Any, int]]
-    """A round's batches, with leading axes (steps, batch), and how many `unit`s they cover."""
-    rounds: int
-    max_steps: int
-    """The most steps that a round can have."""
-    unit: str = "examples"
-    cpu_options: dict[str, Any] | None = None
-    """XLA options for this job on a CPU."""
 
 
 class Interrupted(KeyboardInterrupt):
@@ -59,12 +36,9 @@ def train(
 ) -> tuple[Any, list[Metrics]]:
     """The final state and each round's metrics. `state` is consumed.
 
-    Batches are split over all local devices. With `workdir`, the run keeps checkpoints there
-    and starts from the newest.
+    With `workdir`, the run keeps checkpoints there and starts from the newest.
     """
-    mesh = Mesh(np.array(jax.local_devices()), (AXIS,))
-    advance = _compile(job, mesh)
-    state = jax.device_put(state, NamedSharding(mesh, PartitionSpec()))
+    state = rounds.place(state)
     history: list[Metrics] = []
     with contextlib.ExitStack() as stack:
         journal, signals = None, []
@@ -78,12 +52,8 @@ def train(
             log.info("Resuming from step %d.", history[-1]["step"])
         show = stack.enter_context(progress.display(len(history) / job.rounds, verbose))
 
-        coming, clock = _prepare(job, len(history)), time.monotonic()
-        for done in range(len(history) + 1, job.rounds + 1):
-            batches, steps, units = coming
-            state, means = advance(state, batches, steps, done - 1)
-            coming = _prepare(job, done)
-            metrics = {name: float(mean) for name, mean in means.items()}
+        clock, outcomes = time.monotonic(), rounds.run(job, state, len(history))
+        for done, (state, metrics, steps, units) in enumerate(outcomes, len(history) + 1):
             step = steps + (history[-1]["step"] if history else 0)
             stopping = bool(signals)
             saving = journal and (stopping or done == job.rounds or journal.due())
@@ -103,41 +73,6 @@ def train(
         if signals:
             raise Interrupted(signals[0])
     return state, history
-
-
-def _compile(job: Job, mesh: Mesh) -> Callable:
-    """A whole round as one computation. Its length is an argument, so it compiles once."""
-    step = jax.jit(job.step, static_argnums=3)  # So that it is traced once.
-    axis_name = AXIS if mesh.size > 1 else None
-
-    def advance(state: Any, batches: Any, steps: jax.Array, done: jax.Array) -> tuple[Any, Any]:
-        def take_step(i: Any, state: Any) -> tuple[Any, Any]:
-            batch = jax.tree.map(lambda x: x[i], batches)
-            return step(state, batch, (done + jnp.float32(i) / steps) / job.rounds, axis_name)
-
-        def body(i: jax.Array, carry: tuple[Any, Any]) -> tuple[Any, Any]:
-            state, metrics = take_step(i, carry[0])
-            return state, jax.tree.map(lambda mean, x: mean + x / steps, carry[1], metrics)
-
-        zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(take_step, 0, state)[1])
-        return jax.lax.fori_loop(0, steps, body, (state, zeros))
-
-    whole, split = PartitionSpec(), PartitionSpec(None, AXIS)
-    sharded = jax.shard_map(
-        advance, mesh=mesh, in_specs=(whole, split, whole, whole), out_specs=whole, check_vma=False
-    )
-    options = job.cpu_options if jax.default_backend() == "cpu" else None
-    return jax.jit(sharded, donate_argnums=0, compiler_options=options)
-
-
-def _prepare(job: Job, number: int) -> tuple[Any, int, int]:
-    """A round's batches at the one length that was compiled, its steps and its units."""
-    if number == job.rounds:
-        return None, 0, 0
-    batches, units = job.feed(number)
-    steps = len(jax.tree.leaves(batches)[0])
-    spare = [(0, job.max_steps - steps)]
-    return jax.tree.map(lambda x: np.pad(x, spare + [(0, 0)] * (x.ndim - 1)), batches), steps, units
 
 
 def _require_finite(metrics: Metrics, state: Any, step: float) -> None:

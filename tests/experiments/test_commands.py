@@ -93,8 +93,10 @@ def test_the_demo_needs_no_files_and_shows_sound_neighbours(python, tmp_path):
     assert "cosine" in dict(latent.Embedding.load(run).nearest("sine", 10))
 
 
-def test_a_killed_run_resumes_to_the_same_bits(python, topics_file, tmp_path):
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_killed_run_resumes_to_the_same_bits(python, topics_file, tmp_path, purity, workers):
     command = "-m", "experiments.word2vec", f"--config.data={topics_file}", "--config.epochs=150"
+    command += (f"--config.workers={workers}",)
     python(*command, "--workdir=whole").communicate()
     command += "--workdir=broken", "--config.checkpoint_seconds=0"
     metrics = tmp_path / "broken/metrics.jsonl"
@@ -111,6 +113,7 @@ def test_a_killed_run_resumes_to_the_same_bits(python, topics_file, tmp_path):
 
     whole, broken = (latent.load(tmp_path / name) for name in ("whole", "broken"))
     np.testing.assert_array_equal(whole.params, broken.params)
+    assert purity(whole.embedding) > 0.95
     files = (tmp_path / name / "metrics.jsonl" for name in ("whole", "broken"))
     first, second = ([json.loads(x)["loss"] for x in f.read_text().splitlines()] for f in files)
     assert first == second

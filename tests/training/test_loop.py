@@ -90,3 +90,15 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path):
         shutil.rmtree(folder)
     with pytest.raises(InputError, match="No checkpoint"):
         train(tmp_path)
+
+
+def test_workers_each_take_their_own_feed(monkeypatch):
+    monkeypatch.setattr(jax, "local_devices", lambda: jax.devices()[:1])
+
+    def mark(table, batch, done, axis_name):
+        return table.at[batch[0]].add(1), {"loss": jnp.float32(batch[0])}
+
+    job = loop.Job(mark, lambda number: (np.full((2, 1), number), 5), 2, 2, workers=3)
+    table, history = loop.train(job, jnp.zeros((7, 1)))
+    assert table[:, 0].tolist() == [2] * 6 + [0]
+    assert [(line["step"], line["loss"]) for line in history] == [(6, 1), (12, 4)]
