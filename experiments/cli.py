@@ -9,7 +9,8 @@ from . import command
 
 COMMANDS = {
     "word2vec": "Learn word vectors from text.",
-    "query": "Ask a run or a vector file for neighbours, arithmetic and analogies.",
+    "biggraph": "Embed a knowledge graph, and predict its missing facts.",
+    "query": "Ask a run or a vector file for neighbours, analogies and facts.",
     "export": "Write a run's vectors in the word2vec text or binary format.",
 }
 

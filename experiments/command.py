@@ -19,6 +19,7 @@ def execute(main: Callable[[list[str]], None], argv: Sequence[str] | None = None
     cache = platformdirs.user_cache_path("latent") / ".compiled"
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    sys.path.append(os.getcwd())  # So that module:function finds a user's own file.
     log = logging.getLogger("latent")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -2,6 +2,7 @@
 
 OUTPUT is word2vec binary if its name has .bin, a folder of embeddings.npy and names.txt if it
 has no extension, and otherwise word2vec text. Add .gz, .bz2 or .xz to compress a file.
+A knowledge graph's relations go beside it, to OUTPUT-relations.
 """
 
 from pathlib import Path
@@ -10,6 +11,7 @@ from absl import flags
 
 import latent
 from latent.errors import InputError
+from latent.io import runs
 
 from . import command
 
@@ -17,7 +19,7 @@ from . import command
 def main(argv: list[str]) -> None:
     values = flags.FlagValues()
     flags.DEFINE_enum("format", None, ["text", "binary", "npy"], "Whatever the name.", values)
-    flags.DEFINE_enum("table", None, ["input", "output", "mean"], "Of a word2vec run.", values)
+    flags.DEFINE_string("table", None, "input, output or mean; entities or relations.", values)
     flags.DEFINE_bool("overwrite", False, "Replace OUTPUT if it exists.", values)
     command.define_reading(values)
     if command.show_help(__doc__, values, argv):
@@ -25,16 +27,21 @@ def main(argv: list[str]) -> None:
     arguments = command.parse(values, argv)
     if len(arguments) != 2:
         raise InputError("Give a run and an output, as in: latent export RUN vectors.txt")
-    source, output = arguments
-    if Path(output).exists() and not values.overwrite:
-        raise InputError(f"{output} exists. Choose another name, or pass --overwrite.")
-    if values.table:
-        whole = latent.load(source).export(values.table)
-        embedding = latent.Embedding(whole.names[: values.limit], whole.vectors[: values.limit])
-    else:
-        embedding = latent.Embedding.load(source, values.limit, values.encoding)
-    embedding.save(output, values.format)
-    print(f"Wrote {len(embedding):,} vectors of {embedding.vectors.shape[1]} reals to {output}")
+    source, output = arguments[0], Path(arguments[1]).expanduser()
+    tables = {output: values.table}
+    if runs.holds(source, "biggraph") and not values.table:
+        stem, dot, extension = output.name.partition(".")
+        tables[output.with_name(f"{stem}-relations{dot}{extension}")] = "relations"
+    if not values.overwrite and (taken := next(filter(Path.exists, tables), None)):
+        raise InputError(f"{taken} exists. Choose another name, or pass --overwrite.")
+    for path, table in tables.items():
+        if table:
+            whole, limit = latent.load(source).export(table), values.table and values.limit
+            embedding = latent.Embedding(whole.names[:limit], whole.vectors[:limit])
+        else:
+            embedding = latent.Embedding.load(source, values.limit, values.encoding)
+        embedding.save(path, values.format)
+        print(f"Wrote {len(embedding):,} vectors of {embedding.vectors.shape[1]} reals to {path}")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ import json
 import os
 import re
 import runpy
-import sys
 import textwrap
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -53,7 +52,6 @@ class Experiment(NamedTuple):
         if set(argv) & set(command.HELP):
             print(self.help())
             return
-        sys.path.append(os.getcwd())  # So that module:function finds a user's own file.
         first = flags.FlagValues()
         flags.DEFINE_string("config", None, "", flag_values=first)
         flags.DEFINE_string("workdir", None, "", flag_values=first)
@@ -63,7 +61,7 @@ class Experiment(NamedTuple):
             raise InputError(str(error)) from error
         config = _override(self.config(first["config"].value), rest)
         self.settings.of({name: value for name, value in config.items() if name != "data"})
-        self.run(config, Path(first["workdir"].value or self.workdir(config)))
+        self.run(config, Path(first["workdir"].value or self.workdir(config)).expanduser())
 
     def workdir(self, config: ConfigDict) -> Path:
         """A folder under runs/ that the same config always names."""
@@ -75,7 +73,8 @@ class Experiment(NamedTuple):
 
     def help(self) -> str:
         entries = [("data", self.data)]
-        for field in dataclasses.fields(self.settings):
+        shared = [field.name for field in dataclasses.fields(settings.Settings)]
+        for field in sorted(dataclasses.fields(self.settings), key=lambda f: f.name in shared):
             default = " (automatic)" if field.default is None else f"={field.default}"
             choices = ", ".join(field.metadata.get("choices", ()))
             meaning = field.metadata["meaning"] + (f" [{choices}]" if choices else "")
@@ -98,9 +97,10 @@ def _read_config(path: str) -> Mapping[str, Any]:
 
         raise missing(path)
     get_config = runpy.run_path(path).get("get_config")
-    if not callable(get_config):
+    config = get_config() if callable(get_config) else None
+    if not isinstance(config, Mapping | ConfigDict):
         raise InputError(f"{path} must define get_config(), which returns the fields to change.")
-    return get_config()
+    return config
 
 
 def _override(config: ConfigDict, argv: list[str]) -> ConfigDict:

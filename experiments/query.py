@@ -5,6 +5,11 @@
   man : king :: woman      an analogy
   king ~ queen             the cosine of two names
 
+Of a knowledge graph, with _ or '?' for the part to predict:
+
+  SOURCE RELATION _        likewise _ RELATION DESTINATION, and SOURCE _ DESTINATION
+  SOURCE RELATION DESTINATION   the score of one fact
+
 Put spaces around the signs, and `--` before a name that starts with a dash.
 """
 
@@ -42,15 +47,40 @@ def main(argv: list[str]) -> None:
     values = flags.FlagValues()
     flags.DEFINE_integer("k", 10, "How many answers.", lower_bound=1, flag_values=values)
     flags.DEFINE_enum("method", "3cosadd", ["3cosadd", "3cosmul"], "For analogies.", values)
+    flags.DEFINE_string("triples", None, "Score the facts in this file.", values)
+    flags.DEFINE_string("scorer", None, "The module:function that the run used.", values)
     command.define_reading(values)
     if command.show_help(__doc__, values, argv):
         return
     arguments = command.parse(values, argv)
+    if arguments and (values.triples or _is_fact(arguments[0], arguments[1:])):
+        return _ask_graph(arguments[0], arguments[1:], values)
     if len(arguments) < 2:
         raise InputError("Give a run and a question, as in: latent query RUN king - man + woman")
     embedding = latent.Embedding.load(arguments[0], values.limit, values.encoding)
     for name, score in answer(embedding, arguments[1:], values.k, values.method):
         print(f"{score:6.3f}  {name}")
+    return None
+
+
+def _is_fact(run: str, question: list[str]) -> bool:
+    from latent.io import runs  # noqa: PLC0415
+
+    is_triple = len(question) == 3 and question[1] not in ("+", "-", "~")
+    return is_triple and runs.holds(run, "biggraph")
+
+
+def _ask_graph(run: str, question: list[str], values: flags.FlagValues) -> None:
+    from . import graph_query  # noqa: PLC0415
+
+    model = latent.load(run)
+    if not isinstance(model, latent.fit.GraphModel):
+        raise InputError(f"{run} is not a biggraph run, so it cannot score triples.")
+    model = model.with_scorer(values.scorer if model.settings.scorer else None)
+    if set(question) & set(graph_query.OPEN):
+        graph_query.complete(model, question, values.k)
+    else:
+        graph_query.score(model, values.triples or [question], values.encoding)
 
 
 if __name__ == "__main__":

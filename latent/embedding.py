@@ -1,7 +1,7 @@
 """Names with their vectors: what every method ends in."""
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Self, overload
 
 import jax
@@ -28,6 +28,8 @@ class Embedding:
         self.rows = {name: row for row, name in enumerate(self.names)}
         if self.vectors.ndim != 2 or len(self.vectors) != len(self) or not self.vectors.size:
             raise InputError(f"{len(self)} names do not fit vectors of shape {self.vectors.shape}.")
+        if not all(isinstance(name, str) for name in self.names):
+            raise InputError("Names must be strings.")
         if len(self.rows) < len(self):
             repeated = next(name for row, name in enumerate(self.names) if self.rows[name] != row)
             raise InputError(f"The name {repeated!r} occurs more than once.")
@@ -45,6 +47,9 @@ class Embedding:
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
 
     def __contains__(self, name: str) -> bool:
         return name in self.rows

@@ -24,3 +24,22 @@ def softmax(
 ) -> Float[Array, "..."]:
     """-log P(true class) = log sum_c exp(x_c) - x_true. `logits` includes the true class."""
     return jax.nn.logsumexp(logits, axis=-1) - true_logits
+
+
+def sampled_softmax(
+    positives: Float[Array, "..."], negatives: Float[Array, "... k"]
+) -> Float[Array, "..."]:
+    """The softmax loss of a positive among itself and its negatives."""
+    return jax.nn.softplus(jax.nn.logsumexp(negatives, axis=-1) - positives)
+
+
+def hinge(
+    positives: Float[Array, "..."], negatives: Float[Array, "... k"], margin: float
+) -> Float[Array, "..."]:
+    """sum_k max(0, margin - positive + negative_k)."""
+    return jax.nn.relu(margin - positives[..., None] + negatives).sum(-1)
+
+
+def n3(squared_moduli: Float[Array, "... dim"]) -> Float[Array, "..."]:
+    """sum_i |x_i|^3, the nuclear 3-norm penalty of Lacroix et al. (2018)."""
+    return (squared_moduli * jnp.sqrt(squared_moduli + 1e-30)).sum(-1)

@@ -23,6 +23,8 @@ class Optimizer(NamedTuple):
 
     init: Callable[[Table], Any]
     update: Callable[[Table, Any, Ids, Grads, ArrayLike], tuple[Table, Any]]
+    dense: bool = False
+    """Whether rows that have no gradient can move."""
 
 
 def take(table: Table, ids: Int[Array, "..."]) -> Float[Array, "... dim"]:
@@ -36,6 +38,11 @@ def gather_updates(
     """One flat update that holds every device's rows, in the order of the whole batch."""
     update = ids.reshape(-1), grads.reshape(ids.size, grads.shape[-1])
     return update if axis_name is None else jax.lax.all_gather(update, axis_name, tiled=True)
+
+
+def summed(values: Any, axis_name: str | None) -> Any:
+    """The sum over devices, if there is an axis of them."""
+    return values if axis_name is None else jax.lax.psum(values, axis_name)
 
 
 def sgd(max_repeats: float = 2.0) -> Optimizer:
@@ -80,7 +87,17 @@ def from_optax(make: Callable[[Any], optax.GradientTransformation]) -> Optimizer
         steps, state = make(rate).update(_add(jnp.zeros_like(table), ids, grads), state, table)
         return table + steps, state
 
-    return Optimizer(lambda table: make(1.0).init(table), update)
+    return Optimizer(lambda table: make(1.0).init(table), update, dense=True)
+
+
+def frozen(optimizer: Optimizer, count: int) -> Optimizer:
+    """`optimizer`, leaving the first `count` rows as they are."""
+
+    def update(table: Table, state: Any, ids: Ids, *rest: Any) -> tuple[Table, Any]:
+        new, state = optimizer.update(table, state, jnp.where(ids < count, len(table), ids), *rest)
+        return (new.at[:count].set(table[:count]) if optimizer.dense else new), state
+
+    return optimizer._replace(update=update) if count else optimizer
 
 
 def merge(start: Table, *ends: Table) -> Table:

@@ -5,16 +5,19 @@ Runs latent and then its peer, and prints time, peak memory, quality and the rat
 
 import functools
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from latent.errors import require_choice
 
 from .. import command
-from . import word2vec
+from . import biggraph, word2vec
 
-CASES = {
+CASES: dict[str, Callable] = {
     "skipgram": functools.partial(word2vec.compare, "skipgram"),
     "cbow": functools.partial(word2vec.compare, "cbow"),
+    "biggraph": biggraph.training,
+    "ranking": biggraph.ranking,
 }
 
 
@@ -30,7 +33,7 @@ def main(argv: list[str]) -> None:
             f"{key} {value:.3f}" for key, value in quality.items() if value is not None
         )
         print(
-            f"{name:8}{cost.seconds:8.1f} s {cost.peak_bytes / 1e6:6.0f} MB  {rate:>21}  {scores}"
+            f"{name:28}{cost.seconds:8.1f} s {cost.peak_bytes / 1e6:6.0f} MB  {rate:>21}  {scores}"
         )
     for peer in peers:
         print(f"latent is {peer.cost.seconds / ours.cost.seconds:.2f}x as fast as {peer.name}.")

@@ -26,7 +26,9 @@ class Side(NamedTuple):
     quality: dict[str, float | None]
 
 
-def python(arguments: list[str], scratch: Path, **environment: str) -> Cost:
+def python(
+    arguments: list[str], scratch: Path, executable: str = sys.executable, **environment: str
+) -> Cost:
     """The whole of a Python command, with nothing compiled beforehand."""
     inherited = {name: value for name, value in os.environ.items() if name not in _UNSET}
     environment = inherited | {"JAX_COMPILATION_CACHE_DIR": str(scratch / "compiled")} | environment
@@ -34,7 +36,7 @@ def python(arguments: list[str], scratch: Path, **environment: str) -> Cost:
     with (scratch / "log.txt").open("w+") as log:
         began = time.monotonic()
         process = subprocess.Popen(
-            [sys.executable, *arguments], env=environment, stdout=log, stderr=log
+            [executable, *arguments], env=environment, stdout=log, stderr=log
         )
         _, status, usage = os.wait4(process.pid, 0)
         seconds, process.returncode = time.monotonic() - began, status

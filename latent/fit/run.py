@@ -1,27 +1,54 @@
 """What every fitting call does around its training: begin or resume a run, then store it."""
 
+import abc
 import contextlib
 import dataclasses
 import hashlib
 import pkgutil
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+import optax
 
 from .. import rows
 from ..embedding import Embedding
 from ..errors import InputError
-from ..io import files, runs
+from ..io import files, runs, vectors
 from ..settings import Settings
+from ..training import rounds
 
 AnySettings = TypeVar("AnySettings", bound=Settings)
 
 Results = dict[str, float | None]
 
 _MAY_CHANGE = ("checkpoint_seconds",)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Trained(abc.ABC):
+    """What every fitting call returns."""
+
+    results: Results
+    record: dict[str, Any] = dataclasses.field(repr=False)
+    """The contents of the run's `config.json`."""
+
+    def save(self, workdir: files.Location) -> None:
+        """Stores the model in a new folder, as a finished run."""
+        folder = Path(workdir).expanduser()
+        with runs.claim(folder):
+            if (folder / "config.json").exists():
+                raise InputError(f"{folder} already holds a run. Choose another folder.")
+            runs.write_config(folder, **self.record)
+            self.finish(folder)
+
+    @abc.abstractmethod
+    def finish(self, folder: Path) -> None:
+        """Completes the run that this process holds at `folder`."""
 
 
 @contextlib.contextmanager
@@ -32,7 +59,7 @@ def claim(
     if workdir is None:
         yield None
         return
-    folder = Path(workdir)
+    folder = Path(workdir).expanduser()
     with runs.claim(folder):
         if (folder / "config.json").exists():
             stored = runs.read_config(folder)
@@ -43,6 +70,13 @@ def claim(
                         f"{folder} holds a run with {field}={was[field]}, not {value}. "
                         "Choose another workdir."
                     )
+            if nameless := re.search(
+                r"\S*:(partial|\S*<\w+>\S*)", " ".join(map(str, was.values()))
+            ):
+                raise InputError(
+                    f"{folder} holds a run with {nameless[0]}, which cannot be told from another "
+                    "function. Use a top-level function, or another workdir."
+                )
         yield folder
 
 
@@ -83,10 +117,51 @@ def settle(
     }
 
 
+def begin(folder: Path | None, record: dict[str, Any], job: rounds.Job, state: Any) -> None:
+    """Records the run in `folder`, once a user's own functions have been traced without fault."""
+    if any(":" in str(record["config"].get(name)) for name in ("loss", "optimizer", "scorer")):
+        batch = jax.tree.map(lambda x: x[0], job.feed(0)[0])
+        try:
+            jax.eval_shape(lambda state: job.step(state, batch, jnp.float32(0), None), state)
+        except (TypeError, ValueError, AttributeError, AssertionError) as error:
+            raise InputError(f"Your own loss, optimizer or scorer failed: {error}") from error
+    if folder and not (folder / "config.json").exists():
+        runs.write_config(folder, **record)
+
+
+def reopen(folder: Path, kind: type[AnySettings]) -> tuple[Results, dict, AnySettings, dict]:
+    """A finished run's results, record, settings and arrays."""
+    record = runs.read_config(folder)
+    if not runs.is_finished(folder):
+        raise InputError(f"{folder} is not finished. Its command resumes it.")
+    settings = kind.of({name: v for name, v in record["config"].items() if name != "data"})
+    return runs.read_json(folder / "results.json"), record, settings, runs.read_model(folder)
+
+
+def dim_of(settings: Any, tables: Iterable[Any]) -> int | None:
+    """The width of the first table that `init_from` brought, which `dim` must agree with."""
+    dim = next((table.shape[1] for table in tables if table is not None), None)
+    if dim and settings.dim not in (None, dim):
+        raise InputError(f"dim is {settings.dim}, but {settings.init_from} has {dim}.")
+    return dim
+
+
+def initial_state(init: Callable[[jax.Array], Any], seed: int, tables: Iterable[Any]) -> Any:
+    """`init(key)`, with each of the `tables` that is not None as the first rows of its own."""
+
+    def build(tables: Iterable[Any]) -> Any:
+        state = init(jax.random.key(seed))
+        pairs = zip(state.params, tables, strict=True)
+        params = (new if old is None else new.at[: len(old)].set(old) for new, old in pairs)
+        return state._replace(params=type(state.params)(*params))
+
+    return jax.jit(build)(tables)
+
+
 def finish(folder: Path, embedding: Embedding, arrays: Mapping[str, Any], results: Results) -> None:
     """Stores the outcome. `results.json` comes last, because it marks a finished run."""
     runs.write_model(folder, **arrays)
-    embedding.save(folder, "npy")
+    vectors.write_folder(folder, embedding.names, embedding.vectors)
     runs.write_json(folder / "results.json", results)
 
 
@@ -95,11 +170,18 @@ def function(choice: str | Callable) -> Any:
     if not isinstance(choice, str) or ":" not in choice:
         return choice
     try:
-        return pkgutil.resolve_name(choice)
+        found = pkgutil.resolve_name(choice)
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(f"Cannot import {choice}: {error}") from error
+    if not callable(found):
+        raise InputError(f"{choice} is not a function.")
+    return found
 
 
 def row_optimizer(choice: str | Callable) -> rows.Optimizer:
     make = function(choice)
-    return rows.from_optax(make) if callable(make) else getattr(rows, make)()
+    if not callable(make):
+        return getattr(rows, make)()
+    if not isinstance(make(1.0), optax.GradientTransformation):
+        raise InputError("optimizer must be a function from a rate to an optax optimiser.")
+    return rows.from_optax(make)

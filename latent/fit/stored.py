@@ -1,17 +1,20 @@
 """Reopens a finished run."""
 
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
 from ..io import files, runs
+from .graph_model import GraphModel
 from .word_model import WordModel
 
-_MODELS = {"word2vec": WordModel}
+_MODELS: dict[str, Any] = {"word2vec": WordModel, "biggraph": GraphModel}
 
 
-def load(run: files.Location) -> WordModel:
+def load(run: files.Location) -> Any:
     """The whole model, as the fitting call returned it. No code that the run names is imported."""
-    experiment = runs.read_config(Path(run))["experiment"]
+    run = Path(run).expanduser()
+    experiment = runs.read_config(run)["experiment"]
     if experiment not in _MODELS:
         raise InputError(f"{run} holds a {experiment} run. Upgrade latent to open it.")
     return _MODELS[experiment].load(run)

@@ -1,6 +1,5 @@
 """Turns a corpus and settings into a job for the training loop."""
 
-import dataclasses
 import math
 import os
 from typing import Any
@@ -28,12 +27,15 @@ _CPU_OPTIONS = {
 }
 
 
-def resolve(settings: Word2Vec, corpus: Corpus, dim: int) -> Word2Vec:
+def resolve(settings: Any, corpus: Corpus, dim: int) -> Word2Vec:
     """Fills in what the user left open. A small corpus gets more epochs and more decay."""
     tokens, words = int(corpus.vocabulary.counts.sum()), len(corpus.vocabulary.names)
     skipgram, on_cpu = settings.architecture == "skipgram", jax.default_backend() == "cpu"
     optimizer = settings.optimizer or ("adagrad" if settings.loss in _PLAIN else "sgd")
     rates = {"sgd": 0.05, "adagrad": 0.2} if skipgram else {"sgd": 0.25, "adagrad": 0.1}
+    # A row's gradient grows with the pairs and noise words that a centre has.
+    load = (settings.negatives + 1) / 6 * ((settings.window + 1) / 6 if skipgram else 1)
+    rates["sgd"] = float(f"{rates['sgd'] / max(1, load):.3g}")
     passes = settings.epochs or round(min(200, max(5, 5 * (5e6 / tokens) ** 0.4)))
     # Copies pay off when merging them is cheap and rounds are a small part of an epoch.
     copies = _can_copy(optimizer) and on_cpu and tokens >= 15_000_000 and words <= 250_000
@@ -49,8 +51,7 @@ def resolve(settings: Word2Vec, corpus: Corpus, dim: int) -> Word2Vec:
         "batch_size": groups * _GROUP,
         "workers": min(_cores(), 4) if copies else 1,
     }
-    open_fields = {name: v for name, v in automatic.items() if getattr(settings, name) is None}
-    return dataclasses.replace(settings, **open_fields)
+    return settings.filled(automatic)
 
 
 def job(corpus: Corpus, skipped: np.ndarray, model: word2vec.Model, settings: Any) -> Job:
@@ -87,7 +88,9 @@ def job(corpus: Corpus, skipped: np.ndarray, model: word2vec.Model, settings: An
         return state, {"loss": loss}
 
     rounds, max_steps = settings.epochs * feeds // workers, math.ceil(most / batch)
-    return Job(step, feed, rounds, max_steps, "tokens", workers, _CPU_OPTIONS)
+    untrained = math.log(len(counts)) if model.loss == "softmax" else settings.negatives + 1
+    ceiling = math.inf if callable(model.loss) else 10 * untrained
+    return Job(step, feed, rounds, max_steps, "tokens", workers, _CPU_OPTIONS, ceiling)
 
 
 def _can_copy(optimizer: object) -> bool:

@@ -1,5 +1,6 @@
 """word2vec, from text to a trained model."""
 
+import functools
 import logging
 import time
 from pathlib import Path
@@ -46,13 +47,13 @@ def word2vec(
     """
     began, requested = time.monotonic(), Word2Vec.of(settings)
     with run.claim(workdir, "word2vec", requested) as folder:
-        start, exam = _start(requested), _questions(requested.evaluation)
-        dim = _dim(requested, start)
-        corpus = _read(data, requested, start.names, folder)
+        (asked, start), exam = _start(requested), _questions(requested.evaluation)
+        dim = run.dim_of(requested, start.tables) or requested.dim or 100
+        corpus = _read(data, asked, start.names, folder)
         read = time.monotonic()
         inputs = corpus.ids, corpus.vocabulary.names, *(t for t in start.tables if t is not None)
         resolved, record = run.settle(
-            folder, "word2vec", requested, word_job.resolve(requested, corpus, dim), data, inputs
+            folder, "word2vec", requested, word_job.resolve(asked, corpus, dim), data, inputs
         )
         if folder and runs.is_finished(folder):
             return WordModel.load(folder)
@@ -60,11 +61,14 @@ def word2vec(
         model, rng = _model(resolved, start), np.random.default_rng(resolved.seed)
         held = epochs.hold_out(rng, corpus.ids, corpus.vocabulary.counts)
         job = word_job.job(corpus, held.positions, model, resolved)
-        if folder:
-            runs.write_config(folder, **record)
+        init = functools.partial(
+            method.init, words=len(corpus.vocabulary.names), dim=dim, model=model
+        )
+        state = run.initial_state(init, resolved.seed, start.tables)
+        run.begin(folder, record, job, state)
         state, history = loop.train(
             job,
-            _init(corpus.vocabulary, start, model, resolved),
+            state,
             workdir=folder,
             checkpoint_seconds=resolved.checkpoint_seconds,
             verbose=verbose,
@@ -73,9 +77,8 @@ def word2vec(
 
         names, counts = corpus.vocabulary
         counts = counts + np.pad(start.counts, (0, len(counts) - len(start.counts)))
-        result = WordModel(
-            resolved, Vocabulary(names, counts), jax.device_get(state.params), {}, record
-        )
+        params = jax.device_get(state.params)
+        result = WordModel({}, record, resolved, Vocabulary(names, counts), params)
         vectors = result.embedding.vectors
         result.results.update(
             valid_score=evaluate.held_out(vectors, held.targets, held.contexts),
@@ -93,29 +96,31 @@ def word2vec(
     return result
 
 
-def _start(settings: Word2Vec) -> _Start:
-    if not settings.init_from:
-        if settings.freeze:
-            raise InputError("freeze needs init_from.")
-        return _Start()
-    folder = Path(settings.init_from)
-    if (folder / "config.json").exists() and runs.read_config(folder)["experiment"] == "word2vec":
-        old = WordModel.load(folder)
-        return _Start(*old.vocabulary, old.params)
-    vectors = Embedding.load(settings.init_from)
-    return _Start(
-        vectors.names, tables=method.by_role(settings.architecture, vectors.vectors, None)
-    )
+def _start(requested: Word2Vec) -> tuple[Any, _Start]:
+    """The settings that continuing a run implies, and the rows to begin from."""
+    usual = {"architecture": "skipgram", "tokenizer": "prose", "export": "input"}
+    if requested.init_from and runs.holds(requested.init_from, "word2vec"):
+        old = WordModel.load(requested.init_from)
+        settings: Any = requested.filled({name: getattr(old.settings, name) for name in usual})
+        by_role = method.by_role(str(old.settings.architecture), *old.params)
+        return settings, _Start(*old.vocabulary, method.by_role(settings.architecture, *by_role))
+    settings = requested.filled(usual)
+    if not requested.init_from:
+        return settings, _Start()
+    vectors = Embedding.load(requested.init_from)
+    tables = method.by_role(settings.architecture, vectors.vectors, None)
+    return settings, _Start(vectors.names, tables=tables)
 
 
 def _questions(evaluation: str | None) -> questions.Questions:
-    if evaluation is None and (datasets.root() / "word-eval").exists():
-        evaluation = str(datasets.root() / "word-eval")
+    """Only faulty files that the user asked for stop a run."""
+    at_hand, found = datasets.root() / "word-eval", []
     try:
+        if evaluation is None and at_hand.exists():
+            return questions.read(files.find(at_hand))
         found = datasets.find(evaluation) if evaluation else []
     except InputError as error:
         log.warning("Going on without evaluation. %s", error)
-        found = []
     return questions.read(found)
 
 
@@ -136,13 +141,6 @@ def _read(
     return corpus
 
 
-def _dim(settings: Word2Vec, start: _Start) -> int:
-    dim = next((table.shape[1] for table in start.tables if table is not None), None)
-    if dim and settings.dim not in (None, dim):
-        raise InputError(f"dim is {settings.dim}, but {settings.init_from} has {dim}.")
-    return dim or 100
-
-
 def _model(settings: Any, start: _Start) -> method.Model:
     u, v = (len(t) if settings.freeze and t is not None else 0 for t in start.tables)
     return method.Model(
@@ -153,18 +151,3 @@ def _model(settings: Any, start: _Start) -> method.Model:
         optimizer=run.row_optimizer(settings.optimizer),
         frozen=(u, v),
     )
-
-
-def _init(
-    vocabulary: Vocabulary, start: _Start, model: method.Model, settings: Any
-) -> method.State:
-    def init(tables: tuple[Any, Any]) -> method.State:
-        key = jax.random.key(settings.seed)
-        state = method.init(key, len(vocabulary.names), settings.dim, model)
-        params = (
-            new if old is None else new.at[: len(old)].set(old)
-            for new, old in zip(state.params, tables, strict=True)
-        )
-        return state._replace(params=method.Params(*params))
-
-    return jax.jit(init)(start.tables)

@@ -9,7 +9,7 @@ import itertools
 import json
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -86,17 +86,27 @@ def _blocks(text: Text, encoding: str, text_field: str) -> Iterator[str | list[s
         for file in datasets.find(text):
             yield from _file_blocks(file, encoding, text_field)
         return
+    if isinstance(text, list | tuple) and text and all(map(_is_file_name, text)):
+        raise InputError(
+            "These strings name files. Pass them as pathlib.Path objects to read them."
+        )
     items: Iterable[Any] = text
     for kind, group in itertools.groupby(items, type):
         if issubclass(kind, os.PathLike):
             for path in group:
                 yield from _blocks(path, encoding, text_field)
+        elif issubclass(kind, Mapping):
+            yield from _joined(_field(record, text_field, "A record") for record in group)
         elif issubclass(kind, str):
             yield from _joined(group)
         else:
             ready = itertools.chain.from_iterable(map(_ready_line, group))
             while block := list(itertools.islice(ready, files.BLOCK // 8)):
                 yield block
+
+
+def _is_file_name(line: object) -> bool:
+    return isinstance(line, str) and os.path.isfile(line)
 
 
 def _ready_line(line: Any) -> list[str]:
@@ -127,9 +137,9 @@ def _file_blocks(file: files.File, encoding: str, text_field: str) -> Iterator[s
     return _joined(_field(line, text_field, f"{file}, line {number}") for number, line in records)
 
 
-def _field(line: str, field: str, where: str) -> str:
+def _field(line: Any, field: str, where: str) -> str:
     try:
-        record = json.loads(line)
+        record = json.loads(line) if isinstance(line, str) else dict(line)
     except json.JSONDecodeError as error:
         raise InputError(f"{where}: expected one JSON object a line ({error.msg}).") from error
     if not isinstance(record, dict) or not isinstance(record.get(field), str):

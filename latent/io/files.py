@@ -54,8 +54,10 @@ class File(NamedTuple):
 def find(location: Location) -> list[File]:
     """The files of a path, folder, glob or URL, in order of name.
 
-    A zip archive counts as a folder. Hidden files within a folder are left out.
+    A zip archive counts as a folder. Hidden files and runs within a folder are left out.
     """
+    if not os.fspath(location):
+        raise InputError("A path is empty.")
     system, path = fsspec.url_to_fs(os.fspath(location))
     roots = [path] if system.exists(path) else sorted(system.glob(path))
     if not roots:
@@ -86,7 +88,8 @@ def missing(location: Location, others: Sequence[str] = ()) -> InputError:
 def _walk(system: fsspec.AbstractFileSystem, root: str, archive: str) -> Iterator[File]:
     if not root or system.isdir(root):
         for path in sorted(system.ls(root, detail=False)):
-            if not PurePosixPath(path).name.startswith((".", "__MACOSX")) and path != root:
+            hidden = PurePosixPath(path).name.startswith((".", "__MACOSX")) or path == root
+            if not (hidden or (system.isdir(path) and system.exists(f"{path}/.latent-run"))):
                 yield from _walk(system, path, archive)
     elif infer_compression(root) == "zip":
         try:

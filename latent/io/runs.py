@@ -17,6 +17,9 @@ from . import files
 
 FORMAT_VERSION = 1
 
+_MARK = ".latent-run"
+"""Locked while the run is in use. Readers pass over a folder that has it."""
+
 _PACKAGES = ("latent-jax", "jax", "jaxlib", "numpy", "optax", "orbax-checkpoint")
 
 
@@ -27,7 +30,7 @@ def claim(workdir: Path) -> Iterator[None]:
     if not (created or (workdir / "config.json").exists() or _is_empty(workdir)):
         raise InputError(f"{workdir} exists and is not a run. Choose another workdir.")
     workdir.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(workdir / ".lock", blocking=False)
+    lock = filelock.FileLock(workdir / _MARK, blocking=False)
     try:
         lock.acquire()
     except filelock.Timeout as error:
@@ -36,7 +39,8 @@ def claim(workdir: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
-        if created and {path.name for path in workdir.iterdir()} <= {".lock"}:
+        (workdir / _MARK).touch()  # On some systems releasing removes it.
+        if created and {path.name for path in workdir.iterdir()} <= {_MARK}:
             shutil.rmtree(workdir)
 
 
@@ -60,6 +64,12 @@ def read_config(workdir: Path) -> dict:
     if config["format_version"] > FORMAT_VERSION:
         raise InputError(f"{workdir} was written by a newer latent. Upgrade to open it.")
     return config
+
+
+def holds(location: files.Location, experiment: str) -> bool:
+    """Whether `location` is a run of that experiment."""
+    folder = Path(location).expanduser()
+    return (folder / "config.json").exists() and read_config(folder)["experiment"] == experiment
 
 
 def is_finished(workdir: Path) -> bool:

@@ -28,12 +28,17 @@ log = logging.getLogger(__name__)
 
 def read(location: files.Location, limit: int | None = None, encoding: str = "utf-8") -> Named:
     """The first `limit` names and rows. A repeated name keeps its first row."""
-    if Path(location).is_dir():
-        names, vectors = _read_folder(Path(location), limit)
+    if limit is not None and limit < 1:
+        raise InputError(f"limit is {limit}; it must be at least 1.")
+    if (path := Path(location).expanduser()).is_dir():
+        names, vectors = _read_folder(path, limit)
     else:
         file = files.find_one(location)
+        _refuse_npy(path)
         binary = encoding.lower()[:6] not in ("utf-16", "utf-32") and _is_binary(file)
         names, vectors = (_read_binary if binary else _read_text)(file, limit, encoding)
+    if not (finite := np.isfinite(vectors).all(1)).all():
+        raise InputError(f"{location}: the vector of {names[finite.argmin()]!r} is not finite.")
     first = dict(zip(reversed(names), range(len(names) - 1, -1, -1), strict=True))
     if len(first) < len(names):
         log.warning("%s: left out %d rows with repeated names.", location, len(names) - len(first))
@@ -46,16 +51,17 @@ def write(
     location: files.Location, names: Sequence[str], vectors: np.ndarray, format: str | None = None
 ) -> None:
     """By default a name with `.bin` is binary, one with no extension a folder, any other text."""
-    suffixes = Path(location).suffixes
+    path = Path(location).expanduser()
+    _refuse_npy(path)
+    suffixes = path.suffixes
     format = format or ("binary" if ".bin" in suffixes else "text" if suffixes else "npy")
     require_choice("format", format, FORMATS)
-    unfit = re.compile(r"[\n\r\0]|^$" if format == "npy" else r"[ \t-\r\0]|^$")
-    if (name := next(filter(unfit.search, names), None)) is not None:
-        remedy = "Rename it" if format == "npy" else "Rename it, or use the npy format"
-        raise InputError(f"The {format} format cannot hold the name {name!r}. {remedy}.")
     if format == "npy":
-        return _write_folder(Path(location), names, vectors)
-    with files.atomic(location) as stream:
+        if (path / "config.json").exists():
+            raise InputError(f"{path} holds a run, which this would damage. Choose another folder.")
+        return write_folder(path, names, vectors)
+    _require_fit(names, r"[ \t-\r\0\ufeff]|^$", "Rename it, or use the npy format.")
+    with files.atomic(path) as stream:
         stream.write(b"%d %d\n" % vectors.shape)
         for start in range(0, len(names), _ROWS):
             block = np.ascontiguousarray(vectors[start : start + _ROWS], "<f4")
@@ -72,7 +78,8 @@ def _decimals(block: np.ndarray) -> list[bytes]:
     return pc.binary_join(rows, " ").cast(pa.binary()).to_pylist()
 
 
-def _write_folder(folder: Path, names: Sequence[str], vectors: np.ndarray) -> None:
+def write_folder(folder: Path, names: Sequence[str], vectors: np.ndarray) -> None:
+    _require_fit(names, r"[\n\r\0\ufeff]|^$", "Rename it.")
     folder.mkdir(parents=True, exist_ok=True)
     with (
         files.atomic(folder / "names.txt") as names_file,
@@ -163,8 +170,8 @@ def _parse(lines: list[tuple[int, str]], dim: int, file: files.File) -> Named:
     names = pc.list_element(fields, 0)
     try:
         numbers = pc.list_slice(fields, 1).flatten().cast(pa.float32())
-        # A name that ends in a decimal is more likely a row with a number too many.
-        if not pc.any(pc.match_substring_regex(names, r"[ \t]-?\d+\.\d+(e\S+)?$")).as_py():
+        # A name that ends in a number is as likely a row with a number too many.
+        if not pc.any(pc.match_substring_regex(names, rf"[ \t]({_NUMBER})$")).as_py():
             return names.to_pylist(), numbers.to_numpy().reshape(len(lines), dim)
     except ValueError:
         pass
@@ -172,6 +179,16 @@ def _parse(lines: list[tuple[int, str]], dim: int, file: files.File) -> Named:
         raise InputError(f"{file}, line {lines[0][0]}: expected a name and {dim} numbers.")
     _parse(lines[: len(lines) // 2], dim, file)  # Halve the block to find the line at fault.
     return _parse(lines[len(lines) // 2 :], dim, file)
+
+
+def _require_fit(names: Sequence[str], unfit: str, remedy: str) -> None:
+    if (name := next(filter(re.compile(unfit).search, names), None)) is not None:
+        raise InputError(f"This format cannot hold the name {name!r}. {remedy}")
+
+
+def _refuse_npy(path: Path) -> None:
+    if path.suffix == ".npy":
+        raise InputError(f"{path} has no place for names. Name a folder, which adds names.txt.")
 
 
 def _require_dim(file: files.File, dim: int) -> None:

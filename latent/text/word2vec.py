@@ -109,10 +109,10 @@ def step(
     With `axis_name`, each device brings its share of the tiles, and all get the same new state.
     """
     total, updates = _gradients(state.params, tiles, model, axis_name)
-    total, predictions = _summed((total, _predictions(tiles, model).sum()), axis_name)
+    total, predictions = rows.summed((total, _predictions(tiles, model).sum()), axis_name)
     (u, u_state), (v, v_state) = (
-        model.optimizer.update(table, saved, jnp.where(ids < frozen, len(table), ids), grads, rate)
-        for table, saved, (ids, grads), frozen in zip(*state, updates, model.frozen, strict=True)
+        rows.frozen(model.optimizer, frozen).update(table, saved, *update, rate)
+        for table, saved, update, frozen in zip(*state, updates, model.frozen, strict=True)
     )
     return State(Params(u, v), (u_state, v_state)), total / jnp.maximum(predictions, 1)
 
@@ -133,14 +133,10 @@ def _gradients(
     d_outputs += model.weight_decay * in_text[None, :, None] * outputs
     ids, grads = rows.gather_updates(output_ids, d_outputs, axis_name)
     if model.loss == "softmax":  # Its normaliser touches every output row.
-        ids, grads = jnp.arange(len(table)), _summed(d_table, axis_name).at[ids].add(grads)
+        ids, grads = jnp.arange(len(table)), rows.summed(d_table, axis_name).at[ids].add(grads)
     return total, by_role(
         model.architecture, rows.gather_updates(input_ids, d_inputs, axis_name), (ids, grads)
     )
-
-
-def _summed(values: Any, axis_name: str | None) -> Any:
-    return values if axis_name is None else jax.lax.psum(values, axis_name)
 
 
 def by_role(architecture: str, first: Any, second: Any) -> tuple[Any, Any]:
@@ -166,7 +162,13 @@ def _loss(
 ) -> CentreLosses:
     if model.loss in ("per_pair", "softmax"):
         return _plain_loss(inputs, outputs, table, tiles, model)
-    pair_loss = model.loss if callable(model.loss) else losses.logistic
+
+    def pair_loss(logits: Array, labels: ArrayLike) -> Array:
+        function = model.loss if callable(model.loss) else losses.logistic
+        values = function(logits, jnp.asarray(labels))
+        chex.assert_equal_shape([logits, values], custom_message="Give one loss a logit")
+        return values
+
     shared = _shared_skipgram if model.architecture == "skipgram" else _shared_cbow
     return shared(inputs, outputs, tiles, model.negatives / tiles.noise.shape[-1], pair_loss)
 

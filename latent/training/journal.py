@@ -69,6 +69,8 @@ class Journal:
         return time.monotonic() >= self._next
 
     def save(self, rounds: int, state: Any) -> None:
+        if rounds in self._manager.all_steps():
+            return
         began = time.monotonic()
         self._manager.save(rounds, args=ocp.args.StandardSave(state))
         now = time.monotonic()

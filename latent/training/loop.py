@@ -6,11 +6,12 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from ..errors import Diverged
@@ -26,19 +27,35 @@ class Interrupted(KeyboardInterrupt):
     """A signal stopped the run, after a checkpoint. The argument is the signal's number."""
 
 
+class Validation(NamedTuple):
+    """Scores `state.params` every so many rounds, and after the last. Higher is better."""
+
+    score: Callable[[Any], float]
+    every: int
+    patience: int = 0
+    """Stop after this many scores in a row that are not the best; 0 never stops."""
+
+    def is_spent(self, history: list[Metrics]) -> bool:
+        scores = _scores(history)
+        return bool(scores) and 0 < self.patience < len(scores) - np.argmax(scores).item()
+
+
 def train(
     job: Job,
     state: Any,
     *,
+    validation: Validation | None = None,
     workdir: Path | None = None,
     checkpoint_seconds: float = 30,
     verbose: bool = False,
 ) -> tuple[Any, list[Metrics]]:
-    """The final state and each round's metrics. `state` is consumed.
+    """The final state, or with `validation` the best params, and each round's metrics.
 
-    With `workdir`, the run keeps checkpoints there and starts from the newest.
+    `state` is consumed. With `workdir`, the run keeps checkpoints there and starts from the
+    newest.
     """
     state = rounds.place(state)
+    best = validation and jax.tree.map(jnp.copy, state.params)
     history: list[Metrics] = []
     with contextlib.ExitStack() as stack:
         journal, signals = None, []
@@ -46,42 +63,66 @@ def train(
             from .journal import Journal  # noqa: PLC0415
 
             journal = stack.enter_context(contextlib.closing(Journal(workdir, checkpoint_seconds)))
-            state, history = journal.resume(state)
+            (state, best), history = journal.resume((state, best))
             signals = stack.enter_context(_deferred_signals())
         if history:
             log.info("Resuming from step %d.", history[-1]["step"])
         show = stack.enter_context(progress.display(len(history) / job.rounds, verbose))
+        outcomes = rounds.run(job, state, len(history))
 
-        clock, outcomes = time.monotonic(), rounds.run(job, state, len(history))
-        for done, (state, metrics, steps, units) in enumerate(outcomes, len(history) + 1):
+        def is_over() -> bool:
+            return len(history) == job.rounds or bool(validation and validation.is_spent(history))
+
+        while not (is_over() or signals):
+            clock = time.monotonic()
+            state, metrics, steps, units = next(outcomes)
+            rate, done = units / (time.monotonic() - clock), len(history) + 1
             step = steps + (history[-1]["step"] if history else 0)
-            stopping = bool(signals)
-            saving = journal and (stopping or done == job.rounds or journal.due())
-            _require_finite(metrics, state if saving or done == job.rounds else (), step)
-
-            rate = units / (time.monotonic() - clock)
+            if not -math.inf < metrics["loss"] < job.max_loss:
+                raise _diverged(step, f"the loss is {metrics['loss']:.3g}")
+            if validation and (done % validation.every == 0 or done == job.rounds):
+                metrics["valid_score"] = validation.score(state.params)
+                if metrics["valid_score"] > max(_scores(history), default=-math.inf):
+                    best = jax.tree.map(jnp.copy, state.params)
             history.append({"step": step, **metrics, f"{job.unit}_per_second": round(rate)})
-            figures = "  ".join(f"{name} {value:.4f}" for name, value in metrics.items())
-            show(done / job.rounds, f"step {step:,}  {figures}  {rate:,.0f} {job.unit}/s")
+            show(done / job.rounds, _describe(history, job.unit))
+
+            saving = is_over() or bool(journal and (signals or journal.due()))
+            if saving and not _is_finite(state):
+                raise _diverged(step, "the state is not finite")
             if journal:
                 journal.record(history[-1])
                 if saving:
-                    journal.save(done, state)
-            if stopping:
-                raise Interrupted(signals[0])
-            clock = time.monotonic()
+                    journal.save(done, (state, best))
         if signals:
+            assert journal
+            if history and _is_finite(state):
+                journal.save(len(history), (state, best))
             raise Interrupted(signals[0])
-    return state, history
+    return best if validation else state, history
 
 
-def _require_finite(metrics: Metrics, state: Any, step: float) -> None:
-    faults = [name for name, value in metrics.items() if not math.isfinite(value)]
-    if faults or not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(state)):
-        raise Diverged(
-            f"Training diverged by step {step:,}: the {faults[0] if faults else 'state'} is not "
-            "finite. Any earlier checkpoint is kept. Try a lower learning_rate."
-        )
+def _scores(history: list[Metrics]) -> list[float]:
+    return [line["valid_score"] for line in history if "valid_score" in line]
+
+
+def _describe(history: list[Metrics], unit: str) -> str:
+    scores = _scores(history)
+    figures = history[-1] | ({"valid_score": scores[-1]} if scores else {})
+    step, rate = figures.pop("step"), figures.pop(f"{unit}_per_second")
+    named = "  ".join(f"{name} {value:.4f}" for name, value in figures.items())
+    return f"step {step:,}  {named}  {rate:,} {unit}/s"
+
+
+def _is_finite(state: Any) -> bool:
+    return all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(state))
+
+
+def _diverged(step: float, cause: str) -> Diverged:
+    return Diverged(
+        f"Training diverged by step {step:,}: {cause}. Any earlier checkpoint is kept. "
+        "Try a lower learning_rate."
+    )
 
 
 @contextlib.contextmanager

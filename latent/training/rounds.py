@@ -5,6 +5,7 @@ the state and the number of rounds done are all that a resumed run needs.
 """
 
 import functools
+import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -34,6 +35,8 @@ class Job(NamedTuple):
     """Threads that each take a feed a round, on their own copy of a state that is all tables."""
     cpu_options: dict[str, Any] | None = None
     """XLA options for this job on a CPU."""
+    max_loss: float = math.inf
+    """A round's loss above this means that training has diverged, finite or not."""
 
 
 class Round(NamedTuple):

@@ -63,7 +63,7 @@ def test_a_mistake_gets_the_nearest_valid_choice(vectors, arguments, message):
 
 
 def test_flags_override_a_config_file_which_overrides_the_defaults(tmp_path):
-    (tmp_path / "c.py").write_text("def get_config(): return dict(dim=7, window=2, subsample=0)")
+    (tmp_path / "c.py").write_text("def get_config(): return dict(dim=7, window=2, init_from='x')")
     seen = []
     experiment = word2vec.EXPERIMENT._replace(run=lambda *arguments: seen.append(arguments))
     for window in ("3", "3", "4"):

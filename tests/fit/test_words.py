@@ -29,7 +29,9 @@ def test_every_mode_learns_planted_topics(topics, purity, architecture, loss):
     assert model.results["valid_score"] > 0.9
 
 
-@pytest.mark.parametrize("settings", [{"loss": hinge}, {"optimizer": optax.adam}])
+@pytest.mark.parametrize(
+    "settings", [{"loss": hinge}, {"optimizer": optax.adam, "learning_rate": 0.05}]
+)
 def test_a_users_own_loss_or_optimiser_trains(topics, purity, settings):
     assert purity(latent.fit.word2vec(topics, dim=16, epochs=12, **settings).embedding) > 0.95
 
@@ -127,3 +129,47 @@ def test_bad_requests_are_refused_and_leave_no_folder(tmp_path, text, settings, 
     with pytest.raises(InputError, match=message):
         latent.fit.word2vec(text, workdir=tmp_path / "run", **settings)
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
+@pytest.mark.parametrize(("window", "negatives"), [(20, 5), (10, 15), (2, 50)])
+def test_the_automatic_rate_suits_wide_windows_and_many_negatives(architecture, window, negatives):
+    words = (np.random.default_rng(0).zipf(1.3, 20_000) % 500).astype(str)
+    settings = {"architecture": architecture, "window": window, "negatives": negatives}
+    model = latent.fit.word2vec([words], epochs=8, subsample=0, **settings)
+    assert np.abs(model.params).max() < 5
+
+
+def test_a_finite_blow_up_is_divergence_too(topics):
+    with pytest.raises(latent.Diverged, match="the loss is"):
+        latent.fit.word2vec(topics, learning_rate=1, epochs=1)
+
+
+def test_init_from_keeps_the_architecture_and_frozen_rows_resist_decay(topics, tmp_path):
+    old = latent.fit.word2vec(topics, architecture="cbow", epochs=1, dim=4, workdir=tmp_path)
+    for settings in ({"optimizer": optax.adamw}, {"architecture": "skipgram"}):
+        new = latent.fit.word2vec(topics, init_from=tmp_path, freeze=True, epochs=1, **settings)
+        assert new.settings.architecture == settings.get("architecture", "cbow")
+        np.testing.assert_array_equal(new.embedding.vectors, old.embedding.vectors)
+
+
+def test_a_run_is_neither_read_as_text_nor_exported_over(tmp_path):
+    (tmp_path / "a.txt").write_text("a b c d")
+    first = latent.fit.word2vec(tmp_path, workdir=tmp_path / "runs/x", epochs=1)
+    assert (
+        latent.fit.word2vec(tmp_path, workdir=tmp_path / "runs/x", epochs=1).results
+        == first.results
+    )
+    with pytest.raises(InputError, match="holds a run"):
+        first.embedding.save(tmp_path / "runs/x")
+    with pytest.raises(InputError, match="name files"):
+        latent.fit.word2vec([str(tmp_path / "a.txt")])
+
+
+def test_faulty_or_nameless_functions_never_pass_for_a_run(tmp_path):
+    settings = {"workdir": tmp_path / "run", "epochs": 1}
+    with pytest.raises(InputError, match="one loss a logit"):
+        latent.fit.word2vec(["a b"], loss=lambda x, y: hinge(x, y).mean(), **settings)
+    latent.fit.word2vec(["a b"], loss=lambda x, y: hinge(x, y), **settings)
+    with pytest.raises(InputError, match="cannot be told"):
+        latent.fit.word2vec(["a b"], loss=lambda x, y: 2 * hinge(x, y), **settings)

@@ -1,6 +1,7 @@
 import functools
 import hashlib
 import http.server
+import tarfile
 import threading
 
 import pytest
@@ -44,6 +45,20 @@ def test_a_failed_download_says_what_to_put_where_and_takes_a_compressed_copy(se
         datasets.find("tiny")
     (data_dir / "tiny/tiny.txt.gz").touch()
     assert [file.suffix for file in datasets.find("tiny")] == [".txt"]
+
+
+def test_an_archive_gives_its_splits_and_nothing_else(served, data_dir):
+    with tarfile.open(served.with_name("g.tgz"), "w:gz") as tar:
+        for name in ("G/x-train.txt", "../../valid.txt", "test.txt", "G/._x-test.txt", "G/README"):
+            tar.add(served, name)
+    url = datasets.DOWNLOADS["tiny"][0].url.replace("tiny.txt", "g.tgz")
+    datasets.DOWNLOADS.update(
+        g=(datasets.Download(url, None, 3),), cut=(datasets.Download(url, None, 4),)
+    )
+    expected = [str(data_dir / "g" / f"{split}.txt") for split in ("test", "train", "valid")]
+    assert [file.path for file in datasets.find("g")] == expected
+    with pytest.raises(InputError, match="checksum"):
+        datasets.find("cut")
 
 
 def test_mistyped_names_and_paths_get_the_nearest(served):

@@ -1,0 +1,1 @@
+"""Knowledge graphs: the BigGraph model of (source, relation, destination) edges."""

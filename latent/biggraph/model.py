@@ -1,0 +1,192 @@
+"""The BigGraph model (Lerer et al. 2019): true edges should outscore their corruptions.
+
+A corruption replaces an edge's source, or its destination, by another entity of the same type.
+With reciprocal relations (Lacroix et al. 2018) the table has two rows a relation, and the one
+for each side is applied to the entity that is kept.
+"""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from .. import losses, rows
+from . import scorers
+from .negatives import Chunks
+from .operators import Candidates, Relations, Vectors
+
+SOURCE, DESTINATION = 0, 1
+"""The side of an edge that is replaced or predicted."""
+
+MASKED = -1e9
+"""The score of a negative that does not count."""
+
+Edges = Int[Array, "n 3"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Model:
+    """The static choices that `init`, `loss` and `step` share. The defaults are the basic model.
+
+    `loss` is "hinge", "logistic", "softmax", or a function from positive scores (n) and negative
+    scores (n, k) to losses (n). `batch_negatives` also corrupts an edge with the others of its
+    chunk. The first `frozen` entities are never updated.
+    """
+
+    scorer: scorers.Scorer = scorers.compose()
+    loss: str | Callable[[Array, Array], Array] = "hinge"
+    margin: float = 0.1
+    reciprocal: bool = False
+    n3: float = 0.0
+    batch_negatives: bool = False
+    optimizer: rows.Optimizer = rows.adagrad()
+    frozen: int = 0
+
+
+class Params(NamedTuple):
+    entities: rows.Table
+    relations: rows.Table
+    """With reciprocal relations, row 2r + side serves relation r."""
+
+
+class State(NamedTuple):
+    params: Params
+    optimizer: tuple[Any, Any]
+
+
+def init(key: PRNGKeyArray, entities: int, relations: int, dim: int, model: Model) -> State:
+    entity_key, relation_key = jax.random.split(key)
+    params = Params(
+        1e-3 * jax.random.normal(entity_key, (entities, dim)),
+        model.scorer.init(relation_key, relations * (1 + model.reciprocal), dim),
+    )
+    return State(params, (model.optimizer.init(params[0]), model.optimizer.init(params[1])))
+
+
+def score(params: Params, edges: Edges, model: Model) -> Float[Array, " n"]:
+    """f(s, r, d); with reciprocal relations, the mean of its two directions."""
+    ends = rows.take(params.entities, edges[:, ::2])
+    relations = rows.take(params.relations, _relation_ids(edges, model))
+    source, destination = (_positives(ends, relations, side, model) for side in range(2))
+    return (source + destination) / 2
+
+
+def score_candidates(
+    params: Params, edges: Edges, side: int, candidates: Candidates, model: Model
+) -> scorers.Scores:
+    """The score of each edge with its `side` replaced by each candidate vector."""
+    ends = rows.take(params.entities, edges[:, ::2])
+    relations = rows.take(params.relations, _relation_ids(edges, model))
+    return _corruptions(ends, relations, side, candidates, model)
+
+
+def loss(params: Params, chunks: Chunks, model: Model) -> Float[Array, "chunks edges"]:
+    """Each edge's loss, summed over its two sides. The caller applies `chunks.weights`."""
+    entities, relations = map(rows.take, params, _ids(chunks, model))
+    return _loss(entities, relations, chunks, model)
+
+
+def step(
+    state: State, chunks: Chunks, rate: ArrayLike, model: Model, axis_name: str | None = None
+) -> tuple[State, Float[Array, ""]]:
+    """Descends the weighted sum of the losses, and returns their weighted mean.
+
+    With `axis_name`, each device brings its share of the chunks, and all get the same new state.
+    """
+    ids = _ids(chunks, model)
+    total, grads = jax.value_and_grad(
+        lambda x, r: jnp.vdot(chunks.weights, _loss(x, r, chunks, model)), argnums=(0, 1)
+    )(*map(rows.take, state.params, ids))
+    total, weight = rows.summed((total, chunks.weights.sum()), axis_name)
+    optimizers = rows.frozen(model.optimizer, model.frozen), model.optimizer
+    (entities, entity_state), (relations, relation_state) = (
+        optimizer.update(table, saved, *rows.gather_updates(i, grad, axis_name), rate)
+        for optimizer, table, saved, i, grad in zip(optimizers, *state, ids, grads, strict=True)
+    )
+    new = State(Params(entities, relations), (entity_state, relation_state))
+    return new, total / jnp.maximum(weight, 1e-30)
+
+
+def _relation_ids(edges: Any, model: Model) -> Int[Array, "... rows"]:
+    relation = jnp.asarray(edges)[..., 1:2]
+    return jnp.concatenate([2 * relation, 2 * relation + 1], -1) if model.reciprocal else relation
+
+
+def _ids(chunks: Chunks, model: Model) -> tuple[Array, Array]:
+    """A chunk's entities (the two ends of each edge, then the negatives), and its relations."""
+    chex.assert_rank(chunks.edges, 3)
+    ends = chunks.edges[..., ::2].reshape(len(chunks.edges), -1)
+    return jnp.concatenate([ends, chunks.negatives], -1), _relation_ids(chunks.edges, model)
+
+
+def _positives(ends: Array, relations: Relations, side: int, model: Model) -> Array:
+    if model.reciprocal:
+        return model.scorer.edges(ends[:, side], relations[:, side], ends[:, 1 - side])
+    return model.scorer.edges(ends[:, SOURCE], relations[:, 0], ends[:, DESTINATION])
+
+
+def _corruptions(
+    ends: Array, relations: Relations, side: int, candidates: Candidates, model: Model
+) -> scorers.Scores:
+    if model.reciprocal or side == SOURCE:
+        return model.scorer.sources(candidates, relations[:, side], ends[:, 1 - side])
+    return model.scorer.destinations(ends[:, SOURCE], relations[:, 0], candidates)
+
+
+def _loss(entities: Array, relations: Array, chunks: Chunks, model: Model) -> Array:
+    def of_chunk(entities: Vectors, relations: Relations, chunk: Chunks) -> Array:
+        ends, sampled = jnp.split(entities, [2 * len(chunk.edges)])
+        ends = ends.reshape(len(chunk.edges), 2, -1)
+        source, destination = (
+            _side_loss(ends, relations, sampled, chunk, i, model) for i in range(2)
+        )
+        if not model.n3:
+            return source + destination
+        # Each side pays for both ends, and for its own row of the relation.
+        of_ends, of_relations = (losses.n3(model.scorer.squares(x)) for x in (ends, relations))
+        return source + destination + 2 * model.n3 * (of_ends.sum(-1) + of_relations.mean(-1))
+
+    if len(entities) == 1:  # Unbatched products are faster on a CPU.
+        return of_chunk(*jax.tree.map(lambda x: x[0], (entities, relations, chunks)))[None]
+    return jax.vmap(of_chunk)(entities, relations, chunks)
+
+
+def _side_loss(
+    ends: Array, relations: Relations, sampled: Candidates, chunk: Chunks, side: int, model: Model
+) -> Float[Array, " edges"]:
+    true, kind = chunk.edges[:, 2 * side], chunk.types[:, side]
+
+    def corrupt(vectors: Candidates, ids: Any, types: Any, offset: ArrayLike) -> Array:
+        counts = (ids[None] != true[:, None]) & (types[None] == kind[:, None])
+        return jnp.where(
+            counts, _corruptions(ends, relations, side, vectors, model) + offset, MASKED
+        )
+
+    offset: ArrayLike = 0.0
+    if model.loss == "softmax":  # A sample stands for all the entities of its type.
+        drawn = jnp.searchsorted(jnp.sort(chunk.negative_types), jnp.stack([kind, kind + 1]))
+        offset = jnp.log(chunk.population[:, side] / jnp.maximum(drawn[1] - drawn[0], 1))[:, None]
+    negatives = corrupt(sampled, chunk.negatives, chunk.negative_types, offset)
+    if model.batch_negatives:
+        negatives = jnp.hstack([negatives, corrupt(ends[:, side], true, kind, 0.0)])
+    return _ranking_loss(_positives(ends, relations, side, model), negatives, model)
+
+
+def _ranking_loss(positives: Array, negatives: Array, model: Model) -> Array:
+    if callable(model.loss):
+        values = model.loss(positives, negatives)
+        chex.assert_equal_shape([positives, values], custom_message="Give one loss a positive")
+        return values
+    if model.loss == "hinge":
+        return losses.hinge(positives, negatives, model.margin)
+    if model.loss == "softmax":
+        return losses.sampled_softmax(positives, negatives)
+    if model.loss == "logistic":
+        count = jnp.maximum((negatives > MASKED).sum(-1), 1)
+        return losses.logistic(positives, 1.0) + losses.logistic(negatives, 0.0).sum(-1) / count
+    raise ValueError(f"loss is {model.loss!r}; choose hinge, logistic or softmax.")

@@ -1,0 +1,182 @@
+"""A trained knowledge-graph model: its predictions, and its files."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import jax
+import numpy as np
+
+from .. import search
+from ..biggraph import model as biggraph
+from ..biggraph import scorers
+from ..embedding import Embedding
+from ..errors import InputError, UnknownName, require_choice, suggest
+from ..io import files, runs
+from ..io.triples import Edges, Names, contains
+from ..settings import BigGraph
+from . import run
+
+
+class Prediction(NamedTuple):
+    name: str
+    score: float
+    known: bool
+    """Whether the edge is in the data, in any split."""
+
+
+def scoring(settings: Any, scorer: str | Callable | None) -> biggraph.Model:
+    """The part of the pure model that scores edges."""
+    built = scorers.compose(settings.operator, settings.comparator)
+    chosen = scorers.from_function(run.function(scorer)) if scorer else built
+    return biggraph.Model(chosen, reciprocal=settings.reciprocal)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class GraphModel(run.Trained):
+    """`settings` has every automatic choice filled in. `edges` holds all that were read."""
+
+    settings: BigGraph
+    names: Names = dataclasses.field(repr=False)
+    params: biggraph.Params = dataclasses.field(repr=False)
+    types: np.ndarray = dataclasses.field(repr=False)
+    edges: Edges = dataclasses.field(repr=False)
+    test: Edges = dataclasses.field(repr=False)
+    by_relation: dict[str, run.Results] = dataclasses.field(repr=False)
+    scorer: str | Callable | None = None
+    """The user's own scorer. A stored run only names it: see `with_scorer`."""
+
+    @functools.cached_property
+    def embedding(self) -> Embedding:
+        return Embedding(self.names.entities, self.params.entities)
+
+    @functools.cached_property
+    def pure(self) -> biggraph.Model:
+        """What the pure `score` and `score_candidates` take beside `params`."""
+        if self.settings.scorer and not self.scorer:
+            raise InputError(f"This run used the scorer {self.settings.scorer}; pass it again.")
+        return scoring(self.settings, self.scorer)
+
+    def with_scorer(self, scorer: str | Callable | None) -> Self:
+        return dataclasses.replace(self, scorer=scorer)
+
+    def export(self, table: str) -> Embedding:
+        """The "entities", or the "relations" with a reciprocal pair's rows side by side."""
+        require_choice("table", table, ("entities", "relations"))
+        flat = self.params.relations.reshape(len(self.names.relations), -1)
+        return self.embedding if table == "entities" else Embedding(self.names.relations, flat)
+
+    def score(self, triples: Iterable[Sequence[str]]) -> np.ndarray:
+        """The score of each (source, relation, destination). Higher is likelier."""
+        return self._score(self.ids(triples))
+
+    def is_known(self, edges: Edges) -> np.ndarray:
+        return contains(self.edges, edges)
+
+    def ids(self, triples: Iterable[Sequence[str]]) -> Edges:
+        """Rows of ids. A display name serves too, if only one entity or relation has it."""
+        found = [[self._id(name, i) for i, name in enumerate(row[:3])] for row in triples]
+        return np.array(found, np.int32).reshape(-1, 3)
+
+    def predict(
+        self, source: str | None, relation: str | None, destination: str | None, k: int = 10
+    ) -> list[Prediction]:
+        """The k best completions of the one part that is None.
+
+        An entity is of a type that the relation is known to take on that side, and is the given
+        entity itself only if the relation has a known loop.
+        """
+        question = source, relation, destination
+        if question.count(None) != 1 or k < 1:
+            raise InputError("Leave one of source, relation and destination open, and k from 1.")
+        gap = question.index(None)
+        edge = np.array([[0 if n is None else self._id(n, i) for i, n in enumerate(question)]])
+        if gap == 1:
+            names, choices = self.names.relations, np.arange(len(self.names.relations))
+            scores = self._score(np.where([0, 1, 0], choices[:, None], edge))
+            best = np.argsort(-scores, kind="stable")[:k]
+            scores = scores[best]
+        else:
+            names, choices = self.names.entities, self._choices(edge[0], gap)
+            found = self._complete(self._on_device, edge, gap // 2, choices, k)
+            scores, best = (np.asarray(x)[0] for x in found)
+        known = self.is_known(np.where(np.arange(3) == gap, choices[best, None], edge))
+        rows = zip(choices[best], scores.tolist(), known.tolist(), strict=True)
+        return [Prediction(names[i], score, is_known) for i, score, is_known in rows]
+
+    def finish(self, folder: Path) -> None:
+        runs.write_json(folder / "names.json", self.names._replace(entities=())._asdict())
+        runs.write_json(folder / "by_relation.json", self.by_relation)
+        self.export("relations").save(folder / "relations", "npy")
+        arrays = {"relations": self.params.relations, "types": self.types, "edges": self.edges}
+        run.finish(folder, self.embedding, arrays | {"test": self.test}, self.results)
+
+    @classmethod
+    def load(cls, workdir: files.Location) -> Self:
+        folder = Path(workdir)
+        results, record, settings, arrays = run.reopen(folder, BigGraph)
+        entities, names = Embedding.load(folder), Names(**runs.read_json(folder / "names.json"))
+        return cls(
+            results,
+            record,
+            settings,
+            names._replace(entities=entities.names, relations=tuple(names.relations)),
+            biggraph.Params(entities.vectors, arrays["relations"]),  # type: ignore[arg-type]
+            arrays["types"],
+            arrays["edges"],
+            arrays["test"],
+            runs.read_json(folder / "by_relation.json"),
+        )
+
+    def _choices(self, edge: np.ndarray, gap: int) -> np.ndarray:
+        alike = self.edges[self.edges[:, 1] == edge[1]]
+        if not len(alike):  # A relation that only init_from had.
+            return np.arange(len(self.types))
+        fits = np.isin(self.types, self.types[alike[:, gap]])
+        fits[edge[2 - gap]] &= (alike[:, 0] == alike[:, 2]).any()
+        return np.flatnonzero(fits)
+
+    @functools.cached_property
+    def _on_device(self) -> biggraph.Params:
+        return jax.device_put(self.params)
+
+    @functools.cached_property
+    def _complete(self) -> Callable:
+        def complete(params: Any, edge: Any, side: int, choices: Any, k: int) -> search.Best:
+            def score(edges: jax.Array, candidates: jax.Array) -> jax.Array:
+                return biggraph.score_candidates(params, edges, side, candidates, self.pure)
+
+            return search.top_k(edge, params.entities[choices], k, score)
+
+        return jax.jit(complete, static_argnums=(2, 4))
+
+    def _score(self, edges: Edges) -> np.ndarray:
+        size = min(len(edges), max(1, (1 << 22) // self.params.relations.shape[1])) or 1
+        blocks = (np.resize(edges[i : i + size], (size, 3)) for i in range(0, len(edges), size))
+        scores = [_score(self._on_device, block, self.pure) for block in blocks]
+        return np.concatenate([np.zeros(0, np.float32), *scores])[: len(edges)]
+
+    @functools.cached_property
+    def _lookups(self) -> list[dict[str, list[int]]]:
+        lookups = []
+        for position, names in enumerate([self.names.entities, self.names.relations]):
+            labelled: dict[str, list[int]] = {}
+            for i, name in enumerate(names):
+                labelled.setdefault(self.names.label(name, position), []).append(i)
+            lookups.append(labelled | {name: [i] for i, name in enumerate(names)})
+        return lookups
+
+    def _id(self, name: str, position: int) -> int:
+        lookup, what = self._lookups[position % 2], ("entity", "relation")[position % 2]
+        if name not in lookup:
+            raise UnknownName(f"There is no {what} {name!r}.{suggest(name, lookup, 3)}")
+        if len(lookup[name]) > 1:
+            names = self.names.relations if position == 1 else self.names.entities
+            meanings = ", ".join(names[i] for i in lookup[name][:5])
+            raise InputError(f"{name!r} names more than one {what}. Use one of: {meanings}")
+        return lookup[name][0]
+
+
+_score = jax.jit(biggraph.score, static_argnums=2)

@@ -1,0 +1,83 @@
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+
+from latent import InputError
+from latent.io import triples
+
+ROWS = [("007", "NA", "null", 1.5), ("#tag", "r", "x", 2.0)]
+
+
+@pytest.mark.parametrize(
+    ("text", "layout"),
+    [
+        ("007\tNA\tnull\t1.5\n#tag\tr\tx\t2\n", {}),
+        ("\ufeff# a b c d\r\n#note\r\n007  NA null 1.5\r\n\r\n#tag r x 2", {}),
+        ("My graph;;;\nHead;Relation;Tail;Weight\n007;NA;null;1,5\n;;;\n#tag;r;x;2;\n", {}),
+        ('id,object,predicate,subject,weight\n1,null,NA,"007",1.5\n2, x, r, #tag, 2\n', {}),
+        ("a,b,c,e\nnull,007,NA,1.5\nx,#tag,r,2\n", {"header": True, "columns": "d,s,r,w"}),
+    ],
+)
+def test_tables_as_people_save_them(tmp_path, text, layout):
+    (tmp_path / "t").write_bytes(text.encode())
+    assert list(triples.rows(tmp_path / "t", **layout)) == ROWS
+
+
+def test_parquet_and_opaque_names(tmp_path):
+    columns = dict(zip("wxyz", zip(*ROWS, strict=True), strict=True))
+    pa.parquet.write_table(pa.table(columns), tmp_path / "t.parquet")
+    assert list(triples.rows(tmp_path / "t.parquet")) == ROWS
+    (tmp_path / "t").write_text('"x\tin, near\tNew York\n')
+    assert list(triples.rows(tmp_path / "t")) == [('"x', "in, near", "New York", 1)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a\tb\tc\nd\te\n", "line 2: expected 3"),
+        ("a,b,c\nd,,f\n", "line 2"),
+        ("a b c x\n", "line 1: the weight 'x'"),
+        ("a;b;c;1,000\n", "the weight '1,000'"),
+        ("a b c -1\n", "weight"),
+        ("who,does,whom\n" + "a,b,c\n" * 30, "line 1.*header"),
+        ("", "too few"),
+    ],
+)
+def test_bad_tables_name_their_fault(tmp_path, text, message):
+    (tmp_path / "t").write_text(text)
+    with pytest.raises(InputError, match=message):
+        triples.read(tmp_path / "t")
+
+
+def named(graph, edges):
+    entities, relations = graph.names[:2]
+    return {(entities[s], relations[r], entities[d]) for s, r, d in edges}
+
+
+def test_one_table_is_split_by_the_seed_with_no_repeat_across_splits():
+    rows = [(f"a{i}", "r", f"a{i * 7 % 100}") for i in range(100)]
+    graph = triples.read(rows * 2)
+    assert (len(graph.train), len(graph.valid), len(graph.test)) == (90, 5, 5)
+    assert named(graph, graph.edges) == set(rows)
+    assert graph.counts["duplicates"] == 100
+    assert (triples.read(rows).test == graph.test).all()
+    assert (triples.read(rows, seed=1).test != graph.test).any()
+
+
+def test_a_folder_loses_its_leaks_and_keeps_its_unseen_entities(tmp_path):
+    parts = {
+        "kg-train.txt": "a r b 3\nb r c 1\nc r c 2\nc r c 2",
+        "dev.txt": "a r c",
+        "test.txt": "b r c\nz r a",
+        "entity_types.csv": "entity,type\na,x\nb,y\nc,x\nz,y",
+        "entity_labels.tsv": "a\tAn A",
+        "README": "Ignored.",
+    }
+    for name, text in parts.items():
+        (tmp_path / name).write_text(text)
+    graph = triples.read(tmp_path)
+    assert named(graph, graph.train) == {("a", "r", "b"), ("c", "r", "c")}
+    assert named(graph, graph.test) == {("b", "r", "c"), ("z", "r", "a")}
+    assert (graph.weights[:2].tolist(), graph.types.tolist()) == ([3, 2], [0, 1, 0, 1])
+    assert set(graph.counts.values()) == {1}
+    assert graph.names.label("a") == "An A"
