@@ -152,6 +152,7 @@ class BigGraph(Settings):
     )
     all_negatives: bool | None = setting(None, "Use every entity in place of a sample.")
     batch_negatives: bool = setting(False, "Also use the entities of a chunk's other edges.")
+    loop_negatives: bool = setting(False, "Also use the other end of the edge itself.")
     batch_size: int | None = setting(None, "Edges a step.", least=1)
     chunk_size: int | None = setting(None, "Most edges that share their negatives.", least=1)
     epochs: int | None = setting(None, "Most passes over the edges.", least=1)

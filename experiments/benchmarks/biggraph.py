@@ -21,7 +21,7 @@ _LARGE = {"MALLOC_MMAP_THRESHOLD_": str(1 << 32), "MALLOC_TRIM_THRESHOLD_": str(
 
 def training(flags: list[str], scratch: Path) -> list[measure.Side]:
     """The peer runs two epochs, and its time is projected to fifty from the second."""
-    same_size = "--config.dim=400", "--config.negatives=1000", "--config.batch_size=1000"
+    same_size = "--config.dim=400", "--config.negatives=1000", "--config.epochs=14"
     ours, results, graph = _ours(["--config=fb15k", *same_size, *flags], scratch)
     cost, figures = _peer("pbg", 2, graph, scratch)
     epoch, our_epoch = figures["epoch_seconds"], len(graph.train) / results["edges_per_second"]

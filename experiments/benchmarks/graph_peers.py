@@ -8,15 +8,18 @@ import json
 import os
 import sys
 import time
+import typing
 from pathlib import Path
 
 
 def pbg(folder: Path, epochs: int) -> dict[str, float]:
     """The FB15k example of PyTorch-BigGraph: ComplEx, 400 reals, 1,000 uniform negatives."""
+    from torchbiggraph import schema  # noqa: PLC0415
     from torchbiggraph.config import parse_config  # noqa: PLC0415
     from torchbiggraph.converters.import_from_tsv import convert_input_data  # noqa: PLC0415
     from torchbiggraph.train import train_and_report_stats  # noqa: PLC0415
 
+    schema.unpack_optional = _unpack_optional
     edges = [str(folder / "pbg/edges")]
     config = parse_config(
         {
@@ -39,10 +42,17 @@ def pbg(folder: Path, epochs: int) -> dict[str, float]:
             "workers": os.cpu_count(),
         }
     )
-    schema = config.entities, config.relations, config.entity_path
-    convert_input_data(*schema, edges, [folder / "train.tsv"], 0, 2, 1, dynamic_relations=True)
+    layout = config.entities, config.relations, config.entity_path
+    convert_input_data(*layout, edges, [folder / "train.tsv"], 0, 2, 1, dynamic_relations=True)
     ends = [time.monotonic(), *(time.monotonic() for _ in train_and_report_stats(config))]
     return {"epoch_seconds": ends[-1] - ends[-2]}
+
+
+def _unpack_optional(annotation: object) -> object:
+    """The peer's own compares types by identity, which fails once `typing` drops its cache."""
+    if typing.get_origin(annotation) is not typing.Union:
+        raise TypeError("Not an optional type")
+    return typing.get_args(annotation)[0]
 
 
 def pykeen(folder: Path, edges: int) -> dict[str, float]:

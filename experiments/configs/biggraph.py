@@ -2,19 +2,35 @@
 
 from typing import Any
 
+# Adagrad stalls under a cosine, whose first gradients are far larger than its later ones.
+_HINGE = {"data": "fb15k", "model": "basic", "dim": 200, "optimizer": "optax:adam"}
+
 PRESETS: dict[str, dict[str, Any]] = {
     "fb15k-hinge": {
-        "data": "fb15k",
-        "model": "basic",
+        **_HINGE,
+        "margin": 0.22,
+        "negatives": 70,
+        "chunk_size": 50,
+        "batch_negatives": True,
+        "learning_rate": 0.0007,
+        "epochs": 36,
+    },
+    "fb15k-hinge-reciprocal": {
+        **_HINGE,
         "reciprocal": True,
-        "dim": 200,
         "margin": 0.3,
         "negatives": 100,
-        "optimizer": "optax:adam",
         "learning_rate": 0.001,
-        "epochs": 20,
+        "epochs": 14,
     },
-    "fb15k": {"data": "fb15k", "dim": 1000, "n3": 0.002, "epochs": 14},
+    "fb15k": {
+        "data": "fb15k",
+        "dim": 600,
+        "n3": 0.0025,
+        "loop_negatives": True,
+        "learning_rate": 0.3,
+        "epochs": 24,
+    },
     "fb15k-237": {"data": "fb15k-237", "dim": 600, "n3": 0.04, "epochs": 12},
     "wn18rr": {"data": "wn18rr", "dim": 600, "n3": 0.07, "epochs": 25},
     "codex-s": {"data": "codex-s", "dim": 400, "n3": 0.01, "epochs": 40},

@@ -35,7 +35,7 @@ class Model:
 
     `loss` is "hinge", "logistic", "softmax", or a function from positive scores (n) and negative
     scores (n, k) to losses (n). `batch_negatives` also corrupts an edge with the others of its
-    chunk. The first `frozen` entities are never updated.
+    chunk, and `loop_negatives` with its own other end. The first `frozen` entities are never updated.
     """
 
     scorer: scorers.Scorer = scorers.compose()
@@ -44,6 +44,7 @@ class Model:
     reciprocal: bool = False
     n3: float = 0.0
     batch_negatives: bool = False
+    loop_negatives: bool = False
     optimizer: rows.Optimizer = rows.adagrad()
     frozen: int = 0
 
@@ -174,6 +175,10 @@ def _side_loss(
     negatives = corrupt(sampled, chunk.negatives, chunk.negative_types, offset)
     if model.batch_negatives:
         negatives = jnp.hstack([negatives, corrupt(ends[:, side], true, kind, 0.0)])
+    if model.loop_negatives:
+        loops = _positives(ends[:, [1 - side] * 2], relations, side, model)
+        counts = (chunk.edges[:, 0] != chunk.edges[:, 2]) & (chunk.types[:, 1 - side] == kind)
+        negatives = jnp.hstack([negatives, jnp.where(counts, loops, MASKED)[:, None]])
     return _ranking_loss(_positives(ends, relations, side, model), negatives, model)
 
 

@@ -146,6 +146,7 @@ def _model(settings: Any, start: Tables) -> method.Model:
         margin=settings.margin,
         n3=settings.n3,
         batch_negatives=settings.batch_negatives,
+        loop_negatives=settings.loop_negatives,
         optimizer=run.row_optimizer(settings.optimizer),
         frozen=len(start[0]) if settings.freeze else 0,
     )

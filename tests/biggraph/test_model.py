@@ -85,7 +85,9 @@ def test_every_scorer_matches_its_definition_on_both_sides(operator, comparator)
 @pytest.mark.parametrize(("count", "in_batch"), [(6, False), (None, False), (0, True), (6, True)])
 def test_losses_match_an_edge_by_edge_sum(loss, reciprocal, count, in_batch):
     scorer = scorers.compose("complex_diagonal", "dot")
-    model = biggraph.Model(scorer, loss, 0.3, reciprocal, n3=0.01, batch_negatives=in_batch)
+    model = biggraph.Model(
+        scorer, loss, 0.3, reciprocal, n3=0.01, batch_negatives=in_batch, loop_negatives=in_batch
+    )
     state, chunks = example(model, count=count)
     entities, relations = map(np.float64, state.params)
     found = jax.jit(biggraph.loss, static_argnums=2)(state.params, chunks, model)
@@ -101,7 +103,7 @@ def test_losses_match_an_edge_by_edge_sum(loss, reciprocal, count, in_batch):
         drawn = [x for x in chunks.negatives[c] if TYPES[x] == TYPES[true]]
         stands_for = np.sum(TYPES[true] == TYPES) / max(len(drawn), 1) if loss == "softmax" else 1
         rivals = [f(x) + np.log(stands_for) for x in drawn if x != true]
-        mates = chunks.edges[c, :, 2 * side] if in_batch else []
+        mates = [*chunks.edges[c, :, 2 * side], kept] if in_batch else []
         rivals += [f(x) for x in mates if x < N and x != true and TYPES[x] == TYPES[true]]
         rivals = np.array(rivals)
         cubes = sum(
