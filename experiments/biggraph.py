@@ -34,7 +34,7 @@ def run(config: ConfigDict, workdir: Path) -> "latent.fit.GraphModel":
 def _show_scores(model: "latent.fit.GraphModel") -> None:
     count = model.settings.candidates
     prefix = "test_sampled_" if count else "test_"
-    rivals = f"{count:,} sampled entities" if count else "all entities"
+    rivals = f"up to {count:,} sampled entities a type" if count else "all entities"
     print(f"\n{len(model.test):,} test edges, ranked against {rivals}")
     print(" " * 22 + "".join(f"{name:>12}" for name in _MEASURES))
     for kind in ("filtered", "source_filtered", "destination_filtered", "raw"):

@@ -5,6 +5,7 @@ has no extension, and otherwise word2vec text. Add .gz, .bz2 or .xz to compress 
 A knowledge graph's relations go beside it, to OUTPUT-relations.
 """
 
+import os
 from pathlib import Path
 
 from absl import flags
@@ -27,7 +28,7 @@ def main(argv: list[str]) -> None:
     arguments = command.parse(values, argv)
     if len(arguments) != 2:
         raise InputError("Give a run and an output, as in: latent export RUN vectors.txt")
-    source, output = arguments[0], Path(arguments[1]).expanduser()
+    source, output = arguments[0], Path(os.path.abspath(os.path.expanduser(arguments[1])))
     tables = {output: values.table}
     if runs.holds(source, "biggraph") and not values.table:
         stem, dot, extension = output.name.partition(".")

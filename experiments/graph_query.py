@@ -1,5 +1,7 @@
 """The questions that `latent query` puts to a knowledge-graph run."""
 
+from typing import Any
+
 import latent
 from latent.io import triples
 
@@ -14,9 +16,9 @@ def complete(model: "latent.fit.GraphModel", question: list[str], k: int) -> Non
         print(f"{score:7.3f}  {shown}{'  [known]' if known else ''}")
 
 
-def score(model: "latent.fit.GraphModel", rows: triples.Triples, encoding: str) -> None:
+def score(model: "latent.fit.GraphModel", rows: triples.Triples, **layout: Any) -> None:
     """Prints each triple with its score, as tab-separated values."""
-    facts = [row[:3] for row in triples.rows(rows, encoding=encoding)]
+    facts = [row[:3] for row in triples.rows(rows, **layout)]
     known = model.is_known(model.ids(facts))
     for fact, value, is_known in zip(facts, model.score(facts), known, strict=True):
         print(*fact, f"{value:.4f}", "known" if is_known else "new", sep="\t")

@@ -48,6 +48,8 @@ def main(argv: list[str]) -> None:
     flags.DEFINE_integer("k", 10, "How many answers.", lower_bound=1, flag_values=values)
     flags.DEFINE_enum("method", "3cosadd", ["3cosadd", "3cosmul"], "For analogies.", values)
     flags.DEFINE_string("triples", None, "Score the facts in this file.", values)
+    flags.DEFINE_string("columns", None, "That file's columns, in order.", values)
+    flags.DEFINE_bool("header", None, "That file has a header; or --noheader.", values)
     flags.DEFINE_string("scorer", None, "The module:function that the run used.", values)
     command.define_reading(values)
     if command.show_help(__doc__, values, argv):
@@ -73,6 +75,8 @@ def _is_fact(run: str, question: list[str]) -> bool:
 def _ask_graph(run: str, question: list[str], values: flags.FlagValues) -> None:
     from . import graph_query  # noqa: PLC0415
 
+    if values.triples and question:
+        raise InputError("Give a question or --triples, not both.")
     model = latent.load(run)
     if not isinstance(model, latent.fit.GraphModel):
         raise InputError(f"{run} is not a biggraph run, so it cannot score triples.")
@@ -80,7 +84,8 @@ def _ask_graph(run: str, question: list[str], values: flags.FlagValues) -> None:
     if set(question) & set(graph_query.OPEN):
         graph_query.complete(model, question, values.k)
     else:
-        graph_query.score(model, values.triples or [question], values.encoding)
+        layout = {name: values[name].value for name in ("columns", "header", "encoding")}
+        graph_query.score(model, values.triples or [question], **layout)
 
 
 if __name__ == "__main__":

@@ -161,7 +161,7 @@ class BigGraph(Settings):
     decay: bool = setting(True, "Lower the rate linearly to 0 over the epochs.")
     optimizer: str | Callable = _optimizer("adagrad")
     candidates: int | None = setting(
-        None, "Rank against this many sampled entities; 0 ranks against all.", least=0
+        None, "Rank against this many sampled entities a type; 0 ranks against all.", least=0
     )
     refit: bool = setting(False, "After testing, train again on all the edges and keep that.")
     columns: str | None = setting(

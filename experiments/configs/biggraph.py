@@ -31,7 +31,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "learning_rate": 0.3,
         "epochs": 24,
     },
-    "fb15k-237": {"data": "fb15k-237", "dim": 600, "n3": 0.04, "epochs": 12},
+    "fb15k-237": {"data": "fb15k-237", "dim": 800, "n3": 0.05, "epochs": 16},
     "wn18rr": {"data": "wn18rr", "dim": 600, "n3": 0.07, "epochs": 25},
     "codex-s": {"data": "codex-s", "dim": 400, "n3": 0.01, "epochs": 40},
     "umls": {"data": "umls", "dim": 200, "n3": 0.005, "learning_rate": 1.0, "patience": 0},

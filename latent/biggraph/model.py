@@ -35,7 +35,8 @@ class Model:
 
     `loss` is "hinge", "logistic", "softmax", or a function from positive scores (n) and negative
     scores (n, k) to losses (n). `batch_negatives` also corrupts an edge with the others of its
-    chunk, and `loop_negatives` with its own other end. The first `frozen` entities are never updated.
+    chunk, and `loop_negatives` with its own other end. The first `frozen` entities are never
+    updated.
     """
 
     scorer: scorers.Scorer = scorers.compose()

@@ -36,7 +36,10 @@ def scoring(settings: Any, scorer: str | Callable | None) -> biggraph.Model:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class GraphModel(run.Trained):
-    """`settings` has every automatic choice filled in. `edges` holds all that were read."""
+    """`settings` has every automatic choice filled in.
+
+    `edges` are those of train, valid and test, then any others that `init_from` was trained on.
+    """
 
     settings: BigGraph
     names: Names = dataclasses.field(repr=False)
@@ -58,6 +61,13 @@ class GraphModel(run.Trained):
         if self.settings.scorer and not self.scorer:
             raise InputError(f"This run used the scorer {self.settings.scorer}; pass it again.")
         return scoring(self.settings, self.scorer)
+
+    @property
+    def trained(self) -> Edges:
+        """The edges that this model, or one that it continues, has learned from."""
+        train, valid = (int(self.results[f"{split}_edges"] or 0) for split in ("train", "valid"))
+        held_out = 0 if self.settings.refit else valid + len(self.test)
+        return np.delete(self.edges, np.s_[train : train + held_out], axis=0)
 
     def with_scorer(self, scorer: str | Callable | None) -> Self:
         return dataclasses.replace(self, scorer=scorer)

@@ -34,7 +34,8 @@ class _Start(NamedTuple):
 
     names: triples.Names = triples.Names()
     tables: Tables = (None, None)
-    trained: triples.Edges | None = None
+    trained: triples.Edges = np.zeros((0, 3), np.int32)
+    typed: bool = False
 
 
 def biggraph(
@@ -51,8 +52,10 @@ def biggraph(
     """
     began, requested = time.monotonic(), BigGraph.of(settings)
     with run.claim(workdir, "biggraph", requested) as folder:
-        asked, (known, start, seen) = _start(requested)
+        asked, (known, start, seen, typed) = _start(requested)
         graph = _read(data, requested, known=known, trained=seen)
+        if typed and not graph.types.any():
+            raise InputError(f"{requested.init_from} has entity types. Give entity_types again.")
         read = time.monotonic()
         dim = run.dim_of(requested, start)
         resolved: Any = graph_job.resolve(asked, graph, dim)
@@ -61,11 +64,12 @@ def biggraph(
         if folder and runs.is_finished(folder):
             return GraphModel.load(folder).with_scorer(requested.scorer)
         model = _model(resolved, start)
-        rank = _ranker(graph, model, resolved)
+        edges = np.concatenate([graph.edges, seen[~triples.contains(graph.edges, seen)]])
+        rank = _ranker(graph, edges, model, resolved)
 
         def train(settings: Any, count: int, folder: Path | None, valid: Any = None) -> Any:
-            edges = graph.edges[:count], graph.weights[:count]
-            job, feeds = graph_job.job(*edges, graph.types, model, settings)
+            weighted = edges[:count], graph.weights[:count]
+            job, feeds = graph_job.job(*weighted, graph.types, model, settings)
             every = feeds * math.ceil(min(VALID_EDGES, len(graph.valid)) * 10 / count)
             validation = valid and loop.Validation(valid, every, settings.patience)
             state = _init(graph.names, start, model, settings)
@@ -96,7 +100,7 @@ def biggraph(
             again = dataclasses.replace(resolved, epochs=epochs)
             params = train(again, len(graph.weights), folder and folder / "refit")[0].params
 
-        parts = graph.names, jax.device_get(params), graph.types, graph.edges, graph.test
+        parts = graph.names, jax.device_get(params), graph.types, edges, graph.test
         result = GraphModel(results, record, resolved, *parts, by_relation, requested.scorer)
         if folder:
             result.finish(folder)
@@ -120,8 +124,10 @@ def _start(requested: BigGraph) -> tuple[BigGraph, _Start]:
             raise InputError(
                 f"{requested.init_from} has {name}={was[name]}; continue with the same."
             )
-    trained = old.edges if was["refit"] else old.edges[: int(old.results["train_edges"] or 0)]
-    return settings, _Start(old.names, old.params, trained)
+    if requested.model not in (BigGraph.model, was["model"]):
+        raise InputError(f"{requested.init_from} has model={was['model']}; continue with the same.")
+    settings = dataclasses.replace(settings, model=was["model"])
+    return settings, _Start(old.names, old.params, old.trained, bool(old.types.any()))
 
 
 def _read(data: triples.Triples, settings: BigGraph, **old: Any) -> triples.Graph:
@@ -157,14 +163,21 @@ def _init(names: triples.Names, start: Tables, model: method.Model, settings: An
     return run.initial_state(lambda key: method.init(key, *sizes, model), settings.seed, start)
 
 
-def _ranker(graph: triples.Graph, model: method.Model, settings: Any) -> Callable:
+def _ranker(
+    graph: triples.Graph, known: triples.Edges, model: method.Model, settings: Any
+) -> Callable:
     def score(params: method.Params, edges: Any, side: int, ids: Any) -> jax.Array:
         candidates = params.entities if ids is None else params.entities[ids]
         return method.score_candidates(params, edges, side, candidates, model)
 
     everyone = np.random.default_rng(settings.seed).permutation(len(graph.types))
-    sample = everyone[: settings.candidates] if settings.candidates else None
-    return ranking.ranker(score, ranking.Known(graph.edges), graph.types, sample)
+    by_type = (everyone[graph.types[everyone] == kind] for kind in np.unique(graph.types))
+    sample = (
+        np.concatenate([ids[: settings.candidates] for ids in by_type])
+        if settings.candidates
+        else None
+    )
+    return ranking.ranker(score, ranking.Known(known), graph.types, sample)
 
 
 def _evaluate(graph: triples.Graph, ranks: Any, settings: Any) -> tuple[dict, dict]:

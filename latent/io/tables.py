@@ -11,12 +11,14 @@ Row = tuple[int, list[str]]
 """A line's number and its fields."""
 
 
-def rows(file: files.File, least: int, encoding: str = "utf-8") -> Iterator[Row]:
+def rows(
+    file: files.File, least: int, encoding: str = "utf-8", whole_tail: bool = False
+) -> Iterator[Row]:
     """The rows that are neither empty nor comments, without empty fields at their ends.
 
     The separator is the first of tab, semicolon, comma and space that gives most of the opening
     lines `least` fields. Quotes count only with semicolons and commas. A Parquet file starts
-    with its columns' names.
+    with its columns' names. With `whole_tail`, spaces do not split what follows `least` - 1 fields.
     """
     if file.suffix == ".parquet":
         yield from _parquet(file)
@@ -28,6 +30,8 @@ def rows(file: files.File, least: int, encoding: str = "utf-8") -> Iterator[Row]
             break
     for number, line in itertools.chain(head, lines):
         fields = _split(line, separator)
+        if whole_tail and separator == " ":
+            fields[least - 1 :] = [" ".join(fields[least - 1 :])]
         while fields and not fields[-1]:
             fields.pop()
         # A name may start with #, so a full row is a comment only with a space after the sign.

@@ -3,6 +3,7 @@
 import array
 import collections
 import itertools
+import logging
 import math
 import os
 import re
@@ -25,11 +26,13 @@ SPLITS = ("train", "valid", "test")
 _PARTS = (*SPLITS, "entity_types", "entity_labels", "relation_labels")
 _COLUMNS = {
     "source": ("source", "src", "head", "subject", "lhs", "from", "s", "h"),
-    "relation": ("relation", "rel", "predicate", "type", "r", "p"),
+    "relation": ("relation", "rel", "predicate", "type", "edge_type", "label", "r", "p"),
     "destination": ("destination", "dst", "tail", "object", "target", "rhs", "to", "d", "t", "o"),
-    "weight": ("weight", "w"),
+    "weight": ("weight", "confidence", "score", "w"),
 }
 _ROLES = {alias: role for role, aliases in _COLUMNS.items() for alias in aliases}
+
+log = logging.getLogger(__name__)
 
 
 class Names(NamedTuple):
@@ -75,8 +78,12 @@ def read(
     parts = {**_parts(data), **{name: part for name, part in extras.items() if part}}
     entities, relations = _numbering(known.entities), _numbering(known.relations)
     ids, weights, splits = array.array("i"), array.array("f"), array.array("b")
+    weightless = 0
     for split, name in enumerate(SPLITS):
         for source, relation, destination, weight in rows(parts.get(name, ()), **layout):
+            if not weight:
+                weightless += 1
+                continue
             ids.extend((entities[source], relations[relation], entities[destination]))
             weights.append(weight)
             splits.append(split)
@@ -102,6 +109,7 @@ def read(
     seen = np.bincount(train[:, ::2].ravel(), minlength=len(entities)) > 0
     seen[: len(known.entities)] = True
     counts |= {
+        "edges_of_weight_0": weightless,
         "self_loops": int((edges[:, 0] == edges[:, 2]).sum()),
         "test_edges_with_unseen_entities": int((~seen[test[:, ::2]]).any(1).sum()),
     }
@@ -128,8 +136,7 @@ def rows(
         where, (roles, numbered) = f"{part}, line", _table(part, columns, header, encoding)
     else:
         table = part.itertuples(index=False) if hasattr(part, "itertuples") else part
-        named = _roles(map(str, getattr(part, "columns", ())))
-        where, roles = "Row", named if _is_complete(named) else None
+        where, roles = "Row", _layout(list(map(str, getattr(part, "columns", ()))), columns)
         numbered = enumerate(([_name(x) for x in row] for row in table), 1)
     width = len(roles) if roles else 0
     order = [roles.index(role) for role in _COLUMNS if role in roles] if roles else None
@@ -151,14 +158,13 @@ def _table(
     """The columns' roles, if the user or a header gives them, and the rows below any header."""
     lines = tables.rows(file, 3, encoding)
     head = list(itertools.islice(lines, 1000))
-    roles, top = None, next((i for i, (_, fields) in enumerate(head[:3]) if len(fields) >= 3), 0)
+    names: list[str] = []
+    top = next((i for i, (_, fields) in enumerate(head[:3]) if len(fields) >= 3), 0)
     if head and header is not False:
         first = head[top][1]
-        named = _roles(first)
-        if _is_complete(named) and (header or len(max(first, key=len)) > 1):
-            roles, head = named, head[top + 1 :]
-        elif header or file.suffix == ".parquet":
-            head = head[top + 1 :]
+        familiar = _is_complete(_roles(first)) and len(max(first, key=len)) > 1
+        if familiar or header or file.suffix == ".parquet":
+            names, head = first, head[top + 1 :]
         elif len(head) > 20 and _stands_alone(first, head[top + 1 :]):
             rest = itertools.islice(tables.rows(file, 3, encoding), top + 1, None)
             if _stands_alone(first, rest):
@@ -166,11 +172,21 @@ def _table(
                     f"{file}, line {head[top][0]}: {first!r:.60} may be a header or an edge. "
                     "Set header to true or false."
                 )
+    return _layout(names, columns), itertools.chain(head, lines)
+
+
+def _layout(names: list[str], columns: str | None) -> list[str] | None:
+    """The role of each column, from `columns` or else a header's `names`; None for the usual."""
+    roles = _roles(columns.split(",") if columns else names)
+    if _is_complete(roles):
+        if not columns and (unused := [n for n, r in zip(names, roles, strict=True) if r == "_"]):
+            log.warning("Columns left out: %s", ", ".join(unused))
+        return roles
     if columns:
-        roles = _roles(columns.split(","))
-        if not _is_complete(roles):
-            raise InputError(f"columns is {columns}; name source, relation and destination once.")
-    return roles, itertools.chain(head, lines)
+        raise InputError(f"columns is {columns}; name source, relation and destination once.")
+    if any(role not in ("_", usual) for role, usual in zip(roles, _COLUMNS, strict=False)):
+        raise InputError(f"The header {names} does not give the columns' order. Set `columns`.")
+    return None
 
 
 def _stands_alone(fields: list[str], others: Iterable[tables.Row]) -> bool:
@@ -213,13 +229,20 @@ def _parts(data: Triples) -> Mapping[str, Any]:
     found = datasets.find(data)
     parts: dict[str, files.File] = {}
     for file in found:
-        stem = re.sub(r"(?<![a-z])(validation|dev)", "valid", PurePosixPath(file.path).name.lower())
+        stem = re.sub(
+            r"(?<![a-z])(validation|val|dev)(?![a-z])",
+            "valid",
+            PurePosixPath(file.path).name.lower(),
+        )
+        stem = re.sub(r"(train|test)ing", r"\1", stem)
         if match := re.search(rf"(?<![a-z])({'|'.join(_PARTS)})(?![a-z0-9])", stem):
             if match[1] in parts:
                 raise InputError(f"Both {parts[match[1]]} and {file} look like {match[1]}.")
             parts[match[1]] = file
     if len(found) > 1 and "train" not in parts:
         raise InputError(f"{data} has {len(found)} files, and none is called train.")
+    if len(found) > 1 and (unused := [file for file in found if file not in parts.values()]):
+        log.warning("Not read: %s", ", ".join(PurePosixPath(file.path).name for file in unused))
     return parts if len(found) > 1 else {"train": found[0]}
 
 
@@ -253,10 +276,14 @@ def _hold_out(part: np.ndarray, pool: np.ndarray, seed: int) -> None:
 
 def _mapping(part: Any, encoding: str) -> Mapping[str, str]:
     """A table's second column by its first."""
-    if isinstance(part, Mapping):
-        return {str(name): str(value) for name, value in part.items()}
-    file = part if isinstance(part, files.File) else files.find_one(part)
-    return {fields[0]: fields[1] for _, fields in tables.rows(file, 2, encoding) if len(fields) > 1}
+    part = files.find_one(part) if isinstance(part, str | os.PathLike) else part
+    if isinstance(part, files.File):
+        part = (row for _, row in tables.rows(part, 2, encoding, whole_tail=True) if len(row) > 1)
+    found: dict[str, str] = {}
+    for name, value, *_ in part.items() if isinstance(part, Mapping) else part:
+        if found.setdefault(str(name), str(value)) != str(value):
+            raise InputError(f"{name!r} is given as both {found[str(name)]!r} and {value!r}.")
+    return found
 
 
 def _types(entities: Sequence[str], kinds: Mapping[str, str]) -> np.ndarray:

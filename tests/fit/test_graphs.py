@@ -126,11 +126,21 @@ def test_init_from_places_a_newcomer_in_a_frozen_graph(trained):
     grown = CLUBS + [
         ("new", relation, f"p7_{i}") for i in range(8) for relation in ("knows", "met")
     ]
-    model = latent.fit.biggraph(grown, init_from=workdir, freeze=True, epochs=12)
+    with pytest.raises(latent.InputError, match="entity_types again"):
+        latent.fit.biggraph(grown, init_from=workdir)
+    data = {"train": grown, "entity_types": [(x, x[0] == "c") for s, _, d in grown for x in (s, d)]}
+    model = latent.fit.biggraph(data, init_from=workdir, freeze=True, epochs=12)
     np.testing.assert_array_equal(model.params.entities[:-1], old.params.entities)
-    assert not triples.contains(old.edges[: old.results["train_edges"]], model.test).any()
+    assert not triples.contains(old.trained, model.test).any()
     assert model.names.relations == ("knows", "in", "met")
     assert {p.name[:3] for p in model.predict("new", "knows", None, 5)} == {"p7_"}
+
+
+def test_a_chain_of_runs_never_tests_on_what_any_of_them_learned(tmp_path):
+    first = latent.fit.biggraph(CLUBS[::2], workdir=tmp_path / "a", dim=4, epochs=1)
+    latent.fit.biggraph(CLUBS[1::2], workdir=tmp_path / "b", init_from=tmp_path / "a", epochs=1)
+    last = latent.fit.biggraph(CLUBS, init_from=tmp_path / "b", epochs=1)
+    assert not triples.contains(first.trained, last.test).any()
 
 
 def test_sampled_ranking_says_so_and_a_stored_scorer_must_be_given_again(tmp_path):

@@ -24,7 +24,7 @@ def test_tables_as_people_save_them(tmp_path, text, layout):
 
 
 def test_parquet_and_opaque_names(tmp_path):
-    columns = dict(zip("wxyz", zip(*ROWS, strict=True), strict=True))
+    columns = dict(zip("abce", zip(*ROWS, strict=True), strict=True))
     pa.parquet.write_table(pa.table(columns), tmp_path / "t.parquet")
     assert list(triples.rows(tmp_path / "t.parquet")) == ROWS
     (tmp_path / "t").write_text('"x\tin, near\tNew York\n')
@@ -49,6 +49,13 @@ def test_bad_tables_name_their_fault(tmp_path, text, message):
         triples.read(tmp_path / "t")
 
 
+def test_columns_are_never_swapped_silently(tmp_path):
+    assert list(triples.rows([("a", "b", "r")], columns="s,d,r")) == [("a", "r", "b", 1)]
+    (tmp_path / "t").write_text("source,target,verb\na,b,r\n")
+    with pytest.raises(InputError, match="Set `columns`"):
+        list(triples.rows(tmp_path / "t", header=True))
+
+
 def named(graph, edges):
     entities, relations = graph.names[:2]
     return {(entities[s], relations[r], entities[d]) for s, r, d in edges}
@@ -66,11 +73,11 @@ def test_one_table_is_split_by_the_seed_with_no_repeat_across_splits():
 
 def test_a_folder_loses_its_leaks_and_keeps_its_unseen_entities(tmp_path):
     parts = {
-        "kg-train.txt": "a r b 3\nb r c 1\nc r c 2\nc r c 2",
-        "dev.txt": "a r c",
-        "test.txt": "b r c\nz r a",
+        "kg-train.txt": "a r b 3\nb r a 0\nb r c 1\nc r c 2\nc r c 2",
+        "val.txt": "a r c",
+        "testing.txt": "b r c\nz r a",
         "entity_types.csv": "entity,type\na,x\nb,y\nc,x\nz,y",
-        "entity_labels.tsv": "a\tAn A",
+        "entity_labels.tsv": "a An A",
         "README": "Ignored.",
     }
     for name, text in parts.items():
