@@ -51,8 +51,8 @@ def _show_facts(model: "latent.fit.GraphModel", relations: tuple[str, ...]) -> N
         if relation not in relations:
             continue
         guesses = model.predict(source, relation, None, 100)
-        guess = next((g.name for g in guesses if g.name == truth or not g.known), None)
-        verdict = "recovered" if guess == truth else f"missed; guessed {names.label(guess or '')}"
+        guess = next((g.name for g in guesses if g.name == truth or not g.known), "another")
+        verdict = "recovered" if guess == truth else f"missed; guessed {names.label(guess)}"
         print(
             f"  {names.label(source)}  {names.label(relation, 1)}  {names.label(truth)}: {verdict}"
         )

@@ -2,26 +2,18 @@
 
 from typing import Any
 
-# Adagrad stalls under a cosine, whose first gradients are far larger than its later ones.
-_HINGE = {"data": "fb15k", "model": "basic", "dim": 200, "optimizer": "optax:adam"}
-
 PRESETS: dict[str, dict[str, Any]] = {
     "fb15k-hinge": {
-        **_HINGE,
+        "data": "fb15k",
+        "model": "basic",
+        "dim": 200,
+        "optimizer": "optax:adam",
         "margin": 0.22,
         "negatives": 70,
         "chunk_size": 50,
         "batch_negatives": True,
         "learning_rate": 0.0007,
         "epochs": 36,
-    },
-    "fb15k-hinge-reciprocal": {
-        **_HINGE,
-        "reciprocal": True,
-        "margin": 0.3,
-        "negatives": 100,
-        "learning_rate": 0.001,
-        "epochs": 14,
     },
     "fb15k": {
         "data": "fb15k",
