@@ -35,8 +35,9 @@ class Model:
 
     `loss` is "hinge", "logistic", "softmax", or a function from positive scores (n) and negative
     scores (n, k) to losses (n). `batch_negatives` also corrupts an edge with the others of its
-    chunk, and `loop_negatives` with its own other end. The first `frozen` entities are never
-    updated.
+    chunk, and `loop_negatives` with its own other end. `relation_prediction` weighs a second
+    loss, the softmax over relations given both ends (Chen et al. 2021). The first `frozen`
+    entities are never updated.
     """
 
     scorer: scorers.Scorer = scorers.compose()
@@ -48,6 +49,7 @@ class Model:
     loop_negatives: bool = False
     optimizer: rows.Optimizer = rows.adagrad()
     frozen: int = 0
+    relation_prediction: float = 0.0
 
 
 class Params(NamedTuple):
@@ -89,7 +91,7 @@ def score_candidates(
 
 def loss(params: Params, chunks: Chunks, model: Model) -> Float[Array, "chunks edges"]:
     """Each edge's loss, summed over its two sides. The caller applies `chunks.weights`."""
-    entities, relations = map(rows.take, params, _ids(chunks, model))
+    entities, relations = map(rows.take, params, _ids(params, chunks, model))
     return _loss(entities, relations, chunks, model)
 
 
@@ -100,7 +102,7 @@ def step(
 
     With `axis_name`, each device brings its share of the chunks, and all get the same new state.
     """
-    ids = _ids(chunks, model)
+    ids = _ids(state.params, chunks, model)
     total, grads = jax.value_and_grad(
         lambda x, r: jnp.vdot(chunks.weights, _loss(x, r, chunks, model)), argnums=(0, 1)
     )(*map(rows.take, state.params, ids))
@@ -119,11 +121,16 @@ def _relation_ids(edges: Any, model: Model) -> Int[Array, "... rows"]:
     return jnp.concatenate([2 * relation, 2 * relation + 1], -1) if model.reciprocal else relation
 
 
-def _ids(chunks: Chunks, model: Model) -> tuple[Array, Array]:
-    """A chunk's entities (the two ends of each edge, then the negatives), and its relations."""
+def _ids(params: Params, chunks: Chunks, model: Model) -> tuple[Array, Array]:
+    """A chunk's entities and its relations: first those of each edge, then their rivals."""
     chex.assert_rank(chunks.edges, 3)
-    ends = chunks.edges[..., ::2].reshape(len(chunks.edges), -1)
-    return jnp.concatenate([ends, chunks.negatives], -1), _relation_ids(chunks.edges, model)
+    n = len(chunks.edges)
+    ends, own = chunks.edges[..., ::2], _relation_ids(chunks.edges, model)
+    rivals = jnp.arange(len(params.relations) if model.relation_prediction else 0)
+    return (
+        jnp.hstack([ends.reshape(n, -1), chunks.negatives]),
+        jnp.hstack([own.reshape(n, -1), jnp.tile(rivals, (n, 1))]),
+    )
 
 
 def _positives(ends: Array, relations: Relations, side: int, model: Model) -> Array:
@@ -142,16 +149,17 @@ def _corruptions(
 
 def _loss(entities: Array, relations: Array, chunks: Chunks, model: Model) -> Array:
     def of_chunk(entities: Vectors, relations: Relations, chunk: Chunks) -> Array:
-        ends, sampled = jnp.split(entities, [2 * len(chunk.edges)])
-        ends = ends.reshape(len(chunk.edges), 2, -1)
-        source, destination = (
-            _side_loss(ends, relations, sampled, chunk, i, model) for i in range(2)
-        )
-        if not model.n3:
-            return source + destination
-        # Each side pays for both ends, and for its own row of the relation.
-        of_ends, of_relations = (losses.n3(model.scorer.squares(x)) for x in (ends, relations))
-        return source + destination + 2 * model.n3 * (of_ends.sum(-1) + of_relations.mean(-1))
+        n = len(chunk.edges)
+        ends, sampled = jnp.split(entities, [2 * n])
+        relations, rivals = jnp.split(relations, [(1 + model.reciprocal) * n])
+        ends, relations = ends.reshape(n, 2, -1), relations.reshape(n, 1 + model.reciprocal, -1)
+        total: Any = sum(_side_loss(ends, relations, sampled, chunk, i, model) for i in range(2))
+        if model.relation_prediction:
+            total += model.relation_prediction * _relation_loss(ends, relations, rivals, model)
+        if model.n3:  # Each side pays for both ends, and for its own row of the relation.
+            of_ends, of_relations = (losses.n3(model.scorer.squares(x)) for x in (ends, relations))
+            total += 2 * model.n3 * (of_ends.sum(-1) + of_relations.mean(-1))
+        return total
 
     if len(entities) == 1:  # Unbatched products are faster on a CPU.
         return of_chunk(*jax.tree.map(lambda x: x[0], (entities, relations, chunks)))[None]
@@ -181,6 +189,16 @@ def _side_loss(
         counts = (chunk.edges[:, 0] != chunk.edges[:, 2]) & (chunk.types[:, 1 - side] == kind)
         negatives = jnp.hstack([negatives, jnp.where(counts, loops, MASKED)[:, None]])
     return _ranking_loss(_positives(ends, relations, side, model), negatives, model)
+
+
+def _relation_loss(ends: Array, relations: Relations, rivals: Relations, model: Model) -> Array:
+    """-log P(relation | ends), summed over the directions that the model has."""
+
+    def of_side(side: int) -> Array:
+        logits = model.scorer.relations(ends[:, side], rivals, ends[:, 1 - side])
+        return losses.softmax(_positives(ends, relations, side, model), logits)
+
+    return of_side(SOURCE) + (of_side(DESTINATION) if model.reciprocal else 0)
 
 
 def _ranking_loss(positives: Array, negatives: Array, model: Model) -> Array:

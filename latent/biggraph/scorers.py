@@ -32,6 +32,16 @@ class Scorer(NamedTuple):
     """f(s_i, r_i, candidate_j)."""
     squares: Callable[[Array], Array] = jnp.square
     """The squared moduli of a factor's elements, for N3."""
+    affine: bool = False
+    """Whether f is affine in r, so that all relations are scored by one product."""
+
+    def relations(self, s: Vectors, r: Relations, d: Vectors) -> Scores:
+        """f(s_i, r_j, d_i)."""
+        if not self.affine:
+            of_row = jax.checkpoint(lambda row: self.edges(s, jnp.tile(row, (len(s), 1)), d))
+            return jax.lax.map(of_row, r).T
+        shift, slope = jax.vjp(lambda x: self.edges(s, x, d), jnp.zeros((len(s), r.shape[1])))
+        return products.scores(slope(jnp.ones_like(shift))[0], r) + shift[:, None]
 
 
 def compose(operator: str = "translation", comparator: str = "cos") -> Scorer:
@@ -56,7 +66,7 @@ def compose(operator: str = "translation", comparator: str = "cos") -> Scorer:
         return compare(dots, _squares(s)[:, None], g.squares(r, d))
 
     squares = squared_moduli if operator == "complex_diagonal" else jnp.square
-    return Scorer(init, edges, sources, destinations, squares)
+    return Scorer(init, edges, sources, destinations, squares, comparator == "dot")
 
 
 def from_function(score: Callable[[Array, Array, Array], Array]) -> Scorer:

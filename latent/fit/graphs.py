@@ -151,6 +151,7 @@ def _model(settings: Any, start: Tables) -> method.Model:
         loss=run.function(settings.loss),
         margin=settings.margin,
         n3=settings.n3,
+        relation_prediction=settings.relation_prediction,
         batch_negatives=settings.batch_negatives,
         loop_negatives=settings.loop_negatives,
         optimizer=run.row_optimizer(settings.optimizer),

@@ -167,3 +167,25 @@ def test_negatives_are_uniform_within_the_types_that_a_chunk_needs():
     rng, edges = np.random.default_rng(0), np.array([[8, 0, 9]])
     drawn = negatives.batches(rng, edges, TYPES, chunks=1, size=1, negatives=8000).negatives
     np.testing.assert_allclose(np.bincount(drawn.ravel()), [0] * 8 + [2000] * 4, rtol=0.08)
+
+
+@pytest.mark.parametrize("comparator", ["dot", "cos"])
+@pytest.mark.parametrize("reciprocal", [False, True])
+def test_relation_prediction_adds_a_softmax_over_relations(comparator, reciprocal):
+    plain = biggraph.Model(scorers.compose("affine", comparator), reciprocal=reciprocal)
+    state, chunks = example(plain)
+    model = dataclasses.replace(plain, relation_prediction=3.0)
+    added = biggraph.loss(state.params, chunks, model) - biggraph.loss(state.params, chunks, plain)
+
+    entities, relations = map(np.float64, state.params)
+
+    def surprise(s, row, d):
+        moved = [OPERATORS["affine"](r, entities[d]) for r in relations]
+        logits = [COMPARATORS[comparator](entities[s], x) for x in moved]
+        return logsumexp(logits) - logits[row]
+
+    expected = [
+        surprise(s, 2 * r, d) + surprise(d, 2 * r + 1, s) if reciprocal else surprise(s, r, d)
+        for s, r, d in chunks.edges[0]
+    ]
+    np.testing.assert_allclose(added[0], 3 * np.array(expected), atol=1e-4)
