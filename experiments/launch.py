@@ -73,7 +73,7 @@ class Experiment(NamedTuple):
 
     def help(self) -> str:
         entries = [("data", self.data)]
-        shared = [field.name for field in dataclasses.fields(settings.Settings)]
+        shared = [field.name for field in dataclasses.fields(settings.Training)]
         for field in sorted(dataclasses.fields(self.settings), key=lambda f: f.name in shared):
             default = " (automatic)" if field.default is None else f"={field.default}"
             choices = ", ".join(field.metadata.get("choices", ()))

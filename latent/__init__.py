@@ -8,6 +8,9 @@ from .errors import Diverged, InputError
 if TYPE_CHECKING:
     from .embedding import Embedding
     from .fit.stored import load
+    from .svd import truncated_svd
 
-__all__ = ["Diverged", "Embedding", "InputError", "fit", "load"]
-__getattr__ = _lazy.exports(__name__, {"Embedding": "embedding", "load": "fit.stored"})
+__all__ = ["Diverged", "Embedding", "InputError", "fit", "load", "truncated_svd"]
+__getattr__ = _lazy.exports(
+    __name__, {"Embedding": "embedding", "load": "fit.stored", "truncated_svd": "svd"}
+)

@@ -5,12 +5,16 @@ from typing import TYPE_CHECKING
 from .. import _lazy
 
 if TYPE_CHECKING:
-    from .graph_model import GraphModel
-    from .graphs import biggraph
-    from .word_model import WordModel
-    from .words import word2vec
+    from .graph_model import GraphModel as GraphModel
+    from .graphs import biggraph as biggraph
+    from .word_model import WordModel as WordModel
+    from .words import word2vec as word2vec
 
-__all__ = ["GraphModel", "WordModel", "biggraph", "word2vec"]
-__getattr__ = _lazy.exports(
-    __name__, dict(zip(__all__, ["graph_model", "word_model", "graphs", "words"], strict=True))
-)
+_HOMES = {
+    "GraphModel": "graph_model",
+    "WordModel": "word_model",
+    "biggraph": "graphs",
+    "word2vec": "words",
+}
+__all__ = [*_HOMES]  # noqa: PLE0604
+__getattr__ = _lazy.exports(__name__, _HOMES)

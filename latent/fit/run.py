@@ -70,9 +70,8 @@ def claim(
                         f"{folder} holds a run with {field}={was[field]}, not {value}. "
                         "Choose another workdir."
                     )
-            if nameless := re.search(
-                r"\S*:(partial|\S*<\w+>\S*)", " ".join(map(str, was.values()))
-            ):
+            functions = " ".join(str(was.get(name)) for name in requested.function_fields())
+            if nameless := re.search(r"\S*:(partial|\S*<\w+>\S*)", functions):
                 raise InputError(
                     f"{folder} holds a run with {nameless[0]}, which cannot be told from another "
                     "function. Use a top-level function, or another workdir."
@@ -102,7 +101,7 @@ def settle(
         if stored["fingerprint"] != digest.hexdigest():
             raise InputError(f"{folder} holds a run on other input. Choose another workdir.")
         chosen = {k: stored["config"].get(k) for k, v in vars(requested).items() if v is None}
-        if any(":" in str(value) for value in chosen.values()):
+        if any(":" in str(chosen.get(name)) for name in requested.function_fields()):
             raise InputError(f"{folder / 'config.json'} names code that this run did not ask for.")
         resolved = dataclasses.replace(
             resolved, **{k: v for k, v in chosen.items() if v is not None}
@@ -125,6 +124,11 @@ def begin(folder: Path | None, record: dict[str, Any], job: rounds.Job, state: A
             jax.eval_shape(lambda state: job.step(state, batch, jnp.float32(0), None), state)
         except (TypeError, ValueError, AttributeError, AssertionError) as error:
             raise InputError(f"Your own loss, optimizer or scorer failed: {error}") from error
+    announce(folder, record)
+
+
+def announce(folder: Path | None, record: dict[str, Any]) -> None:
+    """Makes `folder` a run, if it is not one yet."""
     if folder and not (folder / "config.json").exists():
         runs.write_config(folder, **record)
 
@@ -158,10 +162,18 @@ def initial_state(init: Callable[[jax.Array], Any], seed: int, tables: Iterable[
     return jax.jit(build)(tables)
 
 
-def finish(folder: Path, embedding: Embedding, arrays: Mapping[str, Any], results: Results) -> None:
+def finish(
+    folder: Path,
+    embedding: Embedding | None,
+    arrays: Mapping[str, Any],
+    results: Results,
+    figures: Mapping[str, Any] = {},
+) -> None:
     """Stores the outcome. `results.json` comes last, because it marks a finished run."""
     runs.write_model(folder, **arrays)
-    vectors.write_folder(folder, embedding.names, embedding.vectors)
+    if embedding is not None:
+        vectors.write_folder(folder, embedding.names, embedding.vectors)
+    runs.write_figures(folder, figures)
     runs.write_json(folder / "results.json", results)
 
 

@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+from .. import fit
 from ..errors import InputError
 from ..io import files, runs
-from .graph_model import GraphModel
-from .word_model import WordModel
 
-_MODELS: dict[str, Any] = {"word2vec": WordModel, "biggraph": GraphModel}
+_MODELS = {
+    "biggraph": "GraphModel",
+    "word2vec": "WordModel",
+}
 
 
 def load(run: files.Location) -> Any:
@@ -17,4 +19,4 @@ def load(run: files.Location) -> Any:
     experiment = runs.read_config(run)["experiment"]
     if experiment not in _MODELS:
         raise InputError(f"{run} holds a {experiment} run. Upgrade latent to open it.")
-    return _MODELS[experiment].load(run)
+    return getattr(fit, _MODELS[experiment]).load(run)

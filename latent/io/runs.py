@@ -4,8 +4,9 @@ import contextlib
 import importlib.metadata
 import json
 import shutil
+import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -91,6 +92,16 @@ def write_json(path: Path, value: Any) -> None:
 def write_model(workdir: Path, **arrays: Any) -> None:
     with files.atomic(workdir / "model.npz") as stream:
         np.savez(stream, **arrays)
+
+
+def write_figures(workdir: Path, figures: Mapping[str, Any]) -> None:
+    for name, figure in figures.items():
+        (workdir / "figures").mkdir(exist_ok=True)
+        with files.atomic(workdir / "figures" / f"{name}.png") as stream, warnings.catch_warnings():
+            warnings.filterwarnings(
+                "ignore", "Glyph|Matplotlib currently"
+            )  # A script with no font.
+            figure.savefig(stream, format="png", dpi=110)
 
 
 def read_model(workdir: Path) -> dict[str, np.ndarray]:

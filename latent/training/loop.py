@@ -35,8 +35,7 @@ class Validation(NamedTuple):
     patience: int = 0
     """Stop after this many scores in a row that are not the best; 0 never stops."""
 
-    def is_spent(self, history: list[Metrics]) -> bool:
-        scores = _scores(history)
+    def is_spent(self, scores: list[float]) -> bool:
         return bool(scores) and 0 < self.patience < len(scores) - np.argmax(scores).item()
 
 
@@ -68,10 +67,11 @@ def train(
         if history:
             log.info("Resuming from step %d.", history[-1]["step"])
         show = stack.enter_context(progress.display(len(history) / job.rounds, verbose))
+        scores = [line["valid_score"] for line in history if "valid_score" in line]
         outcomes = rounds.run(job, state, len(history))
 
         def is_over() -> bool:
-            return len(history) == job.rounds or bool(validation and validation.is_spent(history))
+            return len(history) == job.rounds or bool(validation and validation.is_spent(scores))
 
         while not (is_over() or signals):
             clock = time.monotonic()
@@ -82,12 +82,13 @@ def train(
                 raise _diverged(step, f"the loss is {metrics['loss']:.3g}")
             if validation and (done % validation.every == 0 or done == job.rounds):
                 metrics["valid_score"] = validation.score(state.params)
-                if metrics["valid_score"] > max(_scores(history), default=-math.inf):
+                if metrics["valid_score"] > max(scores, default=-math.inf):
                     best = jax.tree.map(jnp.copy, state.params)
+                scores.append(metrics["valid_score"])
             history.append({"step": step, **metrics, f"{job.unit}_per_second": round(rate)})
-            show(done / job.rounds, _describe(history, job.unit))
+            show(done / job.rounds, _describe(history[-1], scores, job.unit))
 
-            saving = is_over() or bool(journal and (signals or journal.due()))
+            saving = is_over() or bool(journal and journal.due())
             if saving and not _is_finite(state):
                 raise _diverged(step, "the state is not finite")
             if journal:
@@ -102,13 +103,8 @@ def train(
     return best if validation else state, history
 
 
-def _scores(history: list[Metrics]) -> list[float]:
-    return [line["valid_score"] for line in history if "valid_score" in line]
-
-
-def _describe(history: list[Metrics], unit: str) -> str:
-    scores = _scores(history)
-    figures = history[-1] | ({"valid_score": scores[-1]} if scores else {})
+def _describe(line: Metrics, scores: list[float], unit: str) -> str:
+    figures = line | ({"valid_score": scores[-1]} if scores else {})
     step, rate = figures.pop("step"), figures.pop(f"{unit}_per_second")
     named = "  ".join(f"{name} {value:.4f}" for name, value in figures.items())
     return f"step {step:,}  {named}  {rate:,} {unit}/s"

@@ -1,0 +1,74 @@
+"""The settings of BigGraph."""
+
+import dataclasses
+from collections.abc import Callable
+
+from .base import Training, row_optimizer, setting
+
+GRAPH_MODELS = {
+    "basic": ("translation", "cos", "hinge", False),
+    "transe": ("translation", "l2", "softmax", False),
+    "distmult": ("diagonal", "dot", "softmax", True),
+    "complex": ("complex_diagonal", "dot", "softmax", True),
+    "rescal": ("linear", "dot", "softmax", True),
+}
+"""The operator, comparator and loss of each, and whether its relations are reciprocal."""
+
+
+@dataclasses.dataclass(frozen=True)
+class BigGraph(Training):
+    """Vectors for a knowledge graph's entities and relations, which predict its missing edges."""
+
+    model: str = setting(
+        "complex", "Sets the next four fields, where they are open.", choices=tuple(GRAPH_MODELS)
+    )
+    operator: str | None = setting(
+        None,
+        "What a relation does to a vector.",
+        choices=("none", "translation", "diagonal", "complex_diagonal", "linear", "affine"),
+    )
+    comparator: str | None = setting(
+        None, "How two vectors are scored.", choices=("dot", "cos", "l2", "squared_l2")
+    )
+    loss: str | Callable | None = setting(
+        None,
+        "A ranking loss, or module:function of (positive scores, negative scores).",
+        choices=("hinge", "logistic", "softmax"),
+        custom=True,
+    )
+    reciprocal: bool | None = setting(None, "Give each direction of a relation its own operator.")
+    scorer: str | Callable | None = setting(
+        None,
+        "module:function of (source, relation, destination), in place of operator and comparator.",
+        choices=(),
+        custom=True,
+    )
+    dim: int | None = setting(None, "Reals a vector.", least=1, most=10_000)
+    margin: float | None = setting(None, "Of the hinge loss.", least=0)
+    n3: float | None = setting(None, "The weight of the N3 penalty.", least=0)
+    relation_prediction: float = setting(
+        0.0, "The weight of a second loss, for predicting an edge's relation.", least=0
+    )
+    negatives: int | None = setting(
+        None, "Uniform negatives that a chunk shares.", least=0, most=1 << 20
+    )
+    all_negatives: bool | None = setting(None, "Use every entity in place of a sample.")
+    batch_negatives: bool = setting(False, "Also use the entities of a chunk's other edges.")
+    loop_negatives: bool = setting(False, "Also use the other end of the edge itself.")
+    batch_size: int | None = setting(None, "Edges a step.", least=1)
+    chunk_size: int | None = setting(None, "Most edges that share their negatives.", least=1)
+    epochs: int | None = setting(None, "Most passes over the edges.", least=1)
+    patience: int = setting(10, "Stop after this many validations with no gain; 0 never.", least=0)
+    learning_rate: float | None = setting(None, "The optimiser's rate.", least=0)
+    decay: bool = setting(True, "Lower the rate linearly to 0 over the epochs.")
+    optimizer: str | Callable = row_optimizer("adagrad")
+    candidates: int | None = setting(
+        None, "Rank against this many sampled entities a type; 0 ranks against all.", least=0
+    )
+    refit: bool = setting(False, "After testing, train again on all the edges and keep that.")
+    columns: str | None = setting(
+        None, "The files' columns in order, such as source,destination,_,relation,weight."
+    )
+    header: bool | None = setting(None, "Whether the files have a header row.")
+    entity_types: str | None = setting(None, "A table of entities and their types.")
+    entity_labels: str | None = setting(None, "A table of entities and their display names.")

@@ -1,0 +1,56 @@
+"""The settings of word2vec."""
+
+import dataclasses
+from collections.abc import Callable
+
+from .base import Training, row_optimizer, setting
+
+
+@dataclasses.dataclass(frozen=True)
+class Word2Vec(Training):
+    """Word vectors from text, by skip-gram or CBOW."""
+
+    architecture: str | None = setting(
+        None, "What predicts what: skipgram, or as in init_from.", choices=("skipgram", "cbow")
+    )
+    dim: int | None = setting(
+        None, "Reals a vector: 100, or as in init_from.", least=1, most=10_000
+    )
+    window: int = setting(5, "Context words on each side.", least=1, most=200)
+    loss: str | Callable = setting(
+        "shared",
+        "Negative sampling with shared noise words or with each pair's own; the full softmax; "
+        "or module:function, of (logits, labels).",
+        choices=("shared", "per_pair", "softmax"),
+        custom=True,
+    )
+    negatives: int = setting(5, "Noise words a prediction.", least=1, most=200)
+    subsample: float | None = setting(
+        None, "Frequency above which words are thinned; 0 keeps all.", least=0, most=1
+    )
+    min_count: int | None = setting(None, "Rarer words are left out.", least=1)
+    max_vocabulary: int | None = setting(
+        None, "Most words kept, but for those of init_from; by default all.", least=2
+    )
+    epochs: int | None = setting(None, "Passes over the text.", least=1)
+    learning_rate: float | None = setting(None, "First rate; it falls linearly to 0.", least=0)
+    weight_decay: float | None = setting(None, "Shrinks a row each time it is read.", least=0)
+    optimizer: str | Callable | None = row_optimizer(None)
+    batch_size: int | None = setting(None, "Centre words a step.", least=1, most=1 << 20)
+    workers: int | None = setting(
+        None, "CPU threads, each with its own copy of the tables.", least=1, most=64
+    )
+    export: str | None = setting(
+        None,
+        "The table that is the embedding: input, or as in init_from.",
+        choices=("input", "output", "mean"),
+    )
+    tokenizer: str | None = setting(
+        None,
+        "Lower-case words without punctuation (the default), or ready tokens between spaces.",
+        choices=("prose", "whitespace"),
+    )
+    text_field: str = setting("text", "The field to read from JSON Lines.")
+    evaluation: str | None = setting(
+        None, "Analogy and similarity files; by default word-eval if it is at hand; empty for none."
+    )
