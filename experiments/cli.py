@@ -8,16 +8,20 @@ from latent.errors import require_choice
 from . import command
 
 COMMANDS = {
+    "pca": "Find the directions in which rows of numbers vary most.",
+    "lsa": "Embed documents, to search them by meaning.",
+    "pmi": "Learn word vectors by factorising co-occurrence counts.",
     "word2vec": "Learn word vectors from text.",
     "biggraph": "Embed a knowledge graph, and predict its missing facts.",
-    "query": "Ask a run or a vector file for neighbours, analogies and facts.",
+    "query": "Ask a run or a vector file for neighbours, analogies, documents and facts.",
+    "encode": "Turn new rows into latents, and latents into rows.",
     "export": "Write a run's vectors in the word2vec text or binary format.",
 }
 
 
 def dispatch(argv: list[str]) -> None:
     if not argv or argv[0] in command.HELP:
-        listing = "\n".join(f"  {name:10}{summary}" for name, summary in COMMANDS.items())
+        listing = "\n".join(f"  {name:13}{summary}" for name, summary in COMMANDS.items())
         print(f"Usage: latent COMMAND [--help]\n\n{listing}")
         return
     require_choice("command", argv[0], COMMANDS)

@@ -20,7 +20,9 @@ from . import command
 def main(argv: list[str]) -> None:
     values = flags.FlagValues()
     flags.DEFINE_enum("format", None, ["text", "binary", "npy"], "Whatever the name.", values)
-    flags.DEFINE_string("table", None, "input, output or mean; entities or relations.", values)
+    flags.DEFINE_string(
+        "table", None, "Another of the run's tables, such as mean or documents.", values
+    )
     flags.DEFINE_bool("overwrite", False, "Replace OUTPUT if it exists.", values)
     command.define_reading(values)
     if command.show_help(__doc__, values, argv):

@@ -73,7 +73,10 @@ class Experiment(NamedTuple):
 
     def help(self) -> str:
         entries = [("data", self.data)]
-        shared = [field.name for field in dataclasses.fields(settings.Training)]
+        bases = [
+            base for base in (settings.Training, settings.Dense) if base in self.settings.mro()
+        ]
+        shared = {f.name for base in (settings.Settings, *bases) for f in dataclasses.fields(base)}
         for field in sorted(dataclasses.fields(self.settings), key=lambda f: f.name in shared):
             default = " (automatic)" if field.default is None else f"={field.default}"
             choices = ", ".join(field.metadata.get("choices", ()))

@@ -10,6 +10,13 @@ Of a knowledge graph, with _ or '?' for the part to predict:
   SOURCE RELATION _        likewise _ RELATION DESTINATION, and SOURCE _ DESTINATION
   SOURCE RELATION DESTINATION   the score of one fact
 
+Of an LSA run:
+
+  "free text"              the nearest documents, with snippets
+  --like=ID                the documents nearest to that one
+  --topic=N                the words of most weight in a topic
+  --words QUESTION         a question about words, as above; arithmetic needs no flag
+
 Put spaces around the signs, and `--` before a name that starts with a dash.
 """
 
@@ -18,7 +25,7 @@ from absl import flags
 import latent
 from latent.errors import InputError
 
-from . import command
+from . import command, show
 
 
 def answer(
@@ -51,12 +58,17 @@ def main(argv: list[str]) -> None:
     flags.DEFINE_string("columns", None, "That file's columns, in order.", values)
     flags.DEFINE_bool("header", None, "That file has a header; or --noheader.", values)
     flags.DEFINE_string("scorer", None, "The module:function that the run used.", values)
+    flags.DEFINE_string("like", None, "The id of a document.", values)
+    flags.DEFINE_integer("topic", None, "A topic's number, from 0.", flag_values=values)
+    flags.DEFINE_bool("words", False, "Ask an LSA run about words.", values)
     command.define_reading(values)
     if command.show_help(__doc__, values, argv):
         return
     arguments = command.parse(values, argv)
     if arguments and (values.triples or _is_fact(arguments[0], arguments[1:])):
         return _ask_graph(arguments[0], arguments[1:], values)
+    if arguments and _is_search(arguments[0], arguments[1:], values):
+        return _search(arguments[0], " ".join(arguments[1:]), values)
     if len(arguments) < 2:
         raise InputError("Give a run and a question, as in: latent query RUN king - man + woman")
     embedding = latent.Embedding.load(arguments[0], values.limit, values.encoding)
@@ -70,6 +82,29 @@ def _is_fact(run: str, question: list[str]) -> bool:
 
     is_triple = len(question) == 3 and question[1] not in ("+", "-", "~")
     return is_triple and runs.holds(run, "biggraph")
+
+
+def _is_search(run: str, question: list[str], values: flags.FlagValues) -> bool:
+    from latent.io import runs  # noqa: PLC0415
+
+    signs = set(" ".join(question).split()[1::2])
+    is_arithmetic = signs and signs <= {"+", "-", "~", ":", "::"}
+    if runs.holds(run, "lsa"):
+        return not (values.words or is_arithmetic)
+    if values.like is not None or values.topic is not None:
+        raise InputError(f"{run} is not an lsa run, so it has no documents or topics.")
+    return False
+
+
+def _search(run: str, text: str, values: flags.FlagValues) -> None:
+    if [bool(text), values.like is not None, values.topic is not None].count(True) != 1:
+        raise InputError("Give one of a text, --like and --topic.")
+    model = latent.load(run)
+    if values.topic is None:
+        show.hits(model.search(text, values.k) if text else model.similar(values.like, values.k))
+    else:
+        for word, weight in model.topic(values.topic, values.k):
+            print(f"{weight:6.3f}  {word}")
 
 
 def _ask_graph(run: str, question: list[str], values: flags.FlagValues) -> None:

@@ -25,8 +25,8 @@ def suggest(name: str, choices: Collection[str], count: int = 1) -> str:
     return f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
 
 
-def require_choice(what: str, name: str, choices: Collection[str]) -> None:
+def require_choice(what: str, name: str, choices: Collection[str], fault: str = "") -> None:
     """Refuses a `name` that is not among a few `choices`."""
     if name not in choices:
         hint = suggest(name, choices) or f" Choose from: {', '.join(choices)}."
-        raise InputError(f"Unknown {what} {name!r}.{hint}")
+        raise InputError(f"{fault or f'Unknown {what}'} {name!r}.{hint:.300}")

@@ -181,6 +181,7 @@ def _side_loss(
     if model.loss == "softmax":  # A sample stands for all the entities of its type.
         drawn = jnp.searchsorted(jnp.sort(chunk.negative_types), jnp.stack([kind, kind + 1]))
         offset = jnp.log(chunk.population[:, side] / jnp.maximum(drawn[1] - drawn[0], 1))[:, None]
+        offset += chunk.rarity[None]
     negatives = corrupt(sampled, chunk.negatives, chunk.negative_types, offset)
     if model.batch_negatives:
         negatives = jnp.hstack([negatives, corrupt(ends[:, side], true, kind, 0.0)])

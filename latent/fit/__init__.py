@@ -5,15 +5,27 @@ from typing import TYPE_CHECKING
 from .. import _lazy
 
 if TYPE_CHECKING:
+    from .components import PCAModel as PCAModel
+    from .components import pca as pca
+    from .counts import PMIModel as PMIModel
+    from .counts import pmi as pmi
+    from .documents import lsa as lsa
     from .graph_model import GraphModel as GraphModel
     from .graphs import biggraph as biggraph
+    from .lsa_model import LSAModel as LSAModel
     from .word_model import WordModel as WordModel
     from .words import word2vec as word2vec
 
 _HOMES = {
     "GraphModel": "graph_model",
+    "LSAModel": "lsa_model",
+    "PCAModel": "components",
+    "PMIModel": "counts",
     "WordModel": "word_model",
     "biggraph": "graphs",
+    "lsa": "documents",
+    "pca": "components",
+    "pmi": "counts",
     "word2vec": "words",
 }
 __all__ = [*_HOMES]  # noqa: PLE0604

@@ -65,6 +65,10 @@ def job(
     steps = math.ceil(len(edges) / (chunks * size))
     scores = chunks * size * max(1, len(types) if count is None else count)
     feeds = math.ceil(steps / np.clip(_ROUND_SCORES // scores, 1, _ROUND_STEPS))
+    popularity = None
+    if settings.popularity:
+        degrees = np.bincount(edges[:, ::2].ravel(), minlength=len(types))
+        popularity = (1.0 + degrees) ** settings.popularity
 
     @functools.lru_cache(1)
     def shuffled(epoch: int) -> np.ndarray:
@@ -82,6 +86,7 @@ def job(
             size=size,
             negatives=count,
             weights=weights[chosen],
+            popularity=popularity,
         )
         return batches, len(chosen)
 

@@ -177,6 +177,11 @@ def finish(
     runs.write_json(folder / "results.json", results)
 
 
+def require_converged(converged: Any) -> None:
+    if not converged:
+        raise InputError("The SVD did not reach its tolerance. Raise tol, or lower dim.")
+
+
 def function(choice: str | Callable) -> Any:
     """The function that `module:name` names. A built-in name, or a function, stays as it is."""
     if not isinstance(choice, str) or ":" not in choice:

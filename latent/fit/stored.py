@@ -9,6 +9,9 @@ from ..io import files, runs
 
 _MODELS = {
     "biggraph": "GraphModel",
+    "lsa": "LSAModel",
+    "pca": "PCAModel",
+    "pmi": "PMIModel",
     "word2vec": "WordModel",
 }
 

@@ -1,28 +1,22 @@
 """word2vec, from text to a trained model."""
 
 import functools
-import logging
 import time
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from ..embedding import Embedding
-from ..errors import InputError
-from ..evaluation import words as evaluate
 from ..io import corpus as corpora
-from ..io import datasets, files, questions, runs
+from ..io import files, runs
 from ..settings import Word2Vec
 from ..text import epochs
 from ..text import word2vec as method
-from ..text.vocabulary import BREAK, Vocabulary
+from ..text.vocabulary import Vocabulary
 from ..training import loop
-from . import run, word_job
+from . import run, text, word_job
 from .word_model import WordModel
-
-log = logging.getLogger(__name__)
 
 
 class _Start(NamedTuple):
@@ -47,9 +41,10 @@ def word2vec(
     """
     began, requested = time.monotonic(), Word2Vec.of(settings)
     with run.claim(workdir, "word2vec", requested) as folder:
-        (asked, start), exam = _start(requested), _questions(requested.evaluation)
+        (asked, start), exam = _start(requested), text.exam(requested.evaluation)
         dim = run.dim_of(requested, start.tables) or requested.dim or 100
-        corpus = _read(data, asked, start.names, folder)
+        corpus = text.read(data, asked, folder, start.names)
+        text.require_contexts(corpus)
         read = time.monotonic()
         inputs = corpus.ids, corpus.vocabulary.names, *(t for t in start.tables if t is not None)
         resolved, record = run.settle(
@@ -79,13 +74,10 @@ def word2vec(
         counts = counts + np.pad(start.counts, (0, len(counts) - len(start.counts)))
         params = jax.device_get(state.params)
         result = WordModel({}, record, resolved, Vocabulary(names, counts), params)
-        vectors = result.embedding.vectors
         result.results.update(
-            valid_score=evaluate.held_out(vectors, held.targets, held.contexts),
+            text.scores(result.embedding, held, exam),
             train_loss=history[-1]["loss"],
             tokens=corpus.tokens,
-            vocabulary=len(names),
-            **evaluate.report(names, vectors, exam),
             tokens_per_second=float(np.median([line["tokens_per_second"] for line in history])),
             read_seconds=read - began,
             train_seconds=trained - read,
@@ -110,35 +102,6 @@ def _start(requested: Word2Vec) -> tuple[Any, _Start]:
     vectors = Embedding.load(requested.init_from)
     tables = method.by_role(settings.architecture, vectors.vectors, None)
     return settings, _Start(vectors.names, tables=tables)
-
-
-def _questions(evaluation: str | None) -> questions.Questions:
-    """Only faulty files that the user asked for stop a run."""
-    at_hand, found = datasets.root() / "word-eval", []
-    try:
-        if evaluation is None and at_hand.exists():
-            return questions.read(files.find(at_hand))
-        found = datasets.find(evaluation) if evaluation else []
-    except InputError as error:
-        log.warning("Going on without evaluation. %s", error)
-    return questions.read(found)
-
-
-def _read(
-    data: corpora.Text, settings: Word2Vec, known: tuple[str, ...], folder: Path | None
-) -> corpora.Corpus:
-    fields = "tokenizer", "min_count", "max_vocabulary", "encoding", "text_field"
-    options = {field: getattr(settings, field) for field in fields}
-    corpus = corpora.encode(data, known=known, scratch=folder, **options)
-    pieces = (corpus.ids[i : i + 65_537] != BREAK for i in range(0, len(corpus.ids), 65_536))
-    if not any((is_word[1:] & is_word[:-1]).any() for is_word in pieces):
-        raise InputError("No line has two words of the vocabulary, so no word has a context.")
-    names, counts = corpus.vocabulary
-    log.info(
-        f"Read {corpus.tokens:,} tokens. The vocabulary has {len(names):,} words, "
-        f"which cover {counts.sum() / corpus.tokens:.1%} of them."
-    )
-    return corpus
 
 
 def _model(settings: Any, start: _Start) -> method.Model:

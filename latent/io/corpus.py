@@ -25,6 +25,8 @@ from . import datasets, files
 Text = files.Location | Iterable[str | Sequence[str] | os.PathLike[str]]
 """A file, folder, glob or data set; or lines of text, lists of ready tokens, or `Path`s."""
 
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+
 
 class Corpus(NamedTuple):
     ids: Int[np.ndarray, " stream"]
@@ -75,6 +77,18 @@ def encode(
     return Corpus(ids, Vocabulary(tuple(names[i] for i in chosen), counts[chosen]), total)
 
 
+def lookup(
+    lines: Iterable[str | Sequence[str]], rows: Mapping[str, int], tokenizer: str
+) -> Int[np.ndarray, " stream"]:
+    """Lines as a stream of the ids in `rows`. Other words are left out."""
+    index: dict[str, int] = collections.defaultdict(itertools.count().__next__, {"\n": BREAK})
+    whole = (line.replace("\n", " ") if isinstance(line, str) else line for line in lines)
+    blocks = [_encode_block(block, tokenizer, index) for block in _blocks(whole, "", "text")]
+    final = np.array([rows.get(word, BREAK - 1) for word in list(index)[1:]] + [BREAK], np.int32)
+    ids = final[np.concatenate([np.zeros(0, int), *blocks])]
+    return ids[ids >= BREAK]
+
+
 def default_min_count(tokens: int) -> int:
     """A small corpus cannot spare its rare words."""
     return 1 if tokens < 10_000 else 3 if tokens < 1_000_000 else 5
@@ -96,7 +110,7 @@ def _blocks(text: Text, encoding: str, text_field: str) -> Iterator[str | list[s
             for path in group:
                 yield from _blocks(path, encoding, text_field)
         elif issubclass(kind, Mapping):
-            yield from _joined(_field(record, text_field, "A record") for record in group)
+            yield from _joined(text_of(item, text_field, "A record") for item in group)
         elif issubclass(kind, str):
             yield from _joined(group)
         else:
@@ -127,35 +141,40 @@ def _joined(lines: Iterable[str]) -> Iterator[str]:
         if size >= files.BLOCK:
             yield "\n".join(block) + "\n"
             block, size = [], 0
-    yield "\n".join(block) + "\n"
+    if block:
+        yield "\n".join(block) + "\n"
 
 
 def _file_blocks(file: files.File, encoding: str, text_field: str) -> Iterator[str]:
-    if file.suffix not in (".jsonl", ".ndjson", ".json"):
+    if file.suffix not in JSON_SUFFIXES:
         return (block for _, block in files.blocks(file, encoding, whole=" \t\n"))
-    records = files.lines(file, encoding)
-    return _joined(_field(line, text_field, f"{file}, line {number}") for number, line in records)
+    lines = ((f"{file}, line {number}", line) for number, line in files.lines(file, encoding))
+    return _joined(text_of(record(line, where), text_field, where) for where, line in lines)
 
 
-def _field(line: Any, field: str, where: str) -> str:
+def record(line: str, where: str) -> dict:
     try:
-        record = json.loads(line) if isinstance(line, str) else dict(line)
+        found = json.loads(line)
     except json.JSONDecodeError as error:
         raise InputError(f"{where}: expected one JSON object a line ({error.msg}).") from error
-    if not isinstance(record, dict) or not isinstance(record.get(field), str):
-        hint = suggest(field, set(record) - {field}) if isinstance(record, dict) else ""
+    return found if isinstance(found, dict) else {}
+
+
+def text_of(item: Mapping, field: str, where: str) -> str:
+    if not isinstance(item.get(field), str):
+        hint = suggest(field, set(item) - {field})
         raise InputError(f"{where}: there is no string {field!r}; set text_field.{hint}")
-    return record[field].replace("\n", " ")
+    return item[field].replace("\n", " ")
 
 
 def _encode_block(block: str | list[str], tokenizer: str, index: dict[str, int]) -> np.ndarray:
     """Ids in order of first appearance, which `index` hands out."""
 
-    def lookup(words: list[str]) -> np.ndarray:
+    def numbered(words: list[str]) -> np.ndarray:
         return np.fromiter(map(index.__getitem__, words), np.int32, len(words))
 
     if isinstance(block, list):
-        return lookup(block)
+        return numbered(block)
     # Arrow splits at line ends too, so they travel as a character that text does not hold.
     marked = block.encode(errors="replace").replace(b"\0", b" ").replace(b"\n", b" \0 ").strip()
     pieces = pc.ascii_split_whitespace(pa.array([marked], pa.large_string())).flatten()
@@ -165,7 +184,7 @@ def _encode_block(block: str | list[str], tokenizer: str, index: dict[str, int])
         words = tokens.prose("\n".join(distinct) + "\n")
     else:
         words = [word for piece in distinct for word in (piece.strip("\0"), "\n") if word]
-    ids = lookup(words)
+    ids = numbered(words)
     ends = np.flatnonzero(ids == BREAK)
     # Each piece is now its words and a BREAK, which only a real line end keeps.
     stays = ids != BREAK

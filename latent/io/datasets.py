@@ -1,5 +1,6 @@
 """Data sets by name: found in the data folder, or downloaded there and checked."""
 
+import json
 import os
 import re
 import tarfile
@@ -17,6 +18,8 @@ class Download(NamedTuple):
     checksum: str | None
     lines: int | None = None
     """Where no checksum is published, how many lines the data has in all."""
+    members: tuple[str, ...] = ("train.txt", "valid.txt", "test.txt")
+    """The ends of the names of the files to take from an archive."""
 
     @property
     def name(self) -> str:
@@ -24,12 +27,11 @@ class Download(NamedTuple):
 
     @property
     def is_archive(self) -> bool:
-        """Whether it is a tar file that holds the three splits."""
         return self.url.endswith((".tar.gz", ".tgz"))
 
     @property
     def stems(self) -> set[str]:
-        return {"train", "valid", "test"} if self.is_archive else {self.name.partition(".")[0]}
+        return set(map(_stem, self.members if self.is_archive else [self.name]))
 
 
 _GENSIM = "https://raw.githubusercontent.com/piskvorky/gensim/4.4.0/gensim/test/test_data/"
@@ -43,7 +45,24 @@ _GRAPHS = {
     "kinships": ("kinship", "a3cb9ca67213eb38133aebc12901195e283d844ebd59f1a6cbf2d4fa12ced4e6"),
     "nations": ("nations", "feb3e3e027103089934ea7dfb67d2048d8a43e65d6757a86f2e037acb66f640b"),
 }
-_SPLIT = re.compile(r"(?:^|[/-])((?:train|valid|test)\.txt)$")
+_SMART = "https://ir.dcs.gla.ac.uk/resources/test_collections/"
+_IDX = ("train-images-idx3", "train-labels-idx1", "t10k-images-idx3", "t10k-labels-idx1")
+_IMAGES = {
+    "mnist": (
+        "https://ossci-datasets.s3.amazonaws.com/mnist/",
+        "f68b3c2dcbeaaa9fbdd348bbdeb94873",
+        "d53e105ee54ea40749a09fcbcd1e9432",
+        "9fb629c4189551a2d022fa330f9573f3",
+        "ec29112dd5afa0611ce80d1b7f02629c",
+    ),
+    "fashion-mnist": (
+        "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",
+        "8d4fb7e6c68d591d4c3dfef9ec88bf0d",
+        "25c81989df183df01b3e8a0aad5dffbe",
+        "bef4ecab320f06d8554ea6380940ec79",
+        "bb300cfdad3c16e7a12a480ee83cd310",
+    ),
+}
 
 DOWNLOADS: dict[str, tuple[Download, ...]] = {
     **{
@@ -54,6 +73,17 @@ DOWNLOADS: dict[str, tuple[Download, ...]] = {
     "codex-s": tuple(
         Download(f"{_CODEX}{split}.txt", None, lines)
         for split, lines in {"train": 32_888, "valid": 1827, "test": 1828}.items()
+    ),
+    **{
+        name: tuple(
+            Download(f"{home}{file}-ubyte.gz", f"md5:{checksum}")
+            for file, checksum in zip(_IDX, checksums, strict=True)
+        )
+        for name, (home, *checksums) in _IMAGES.items()
+    },
+    "med": (Download(f"{_SMART}medl/med.tar.gz", None, 24_066, ("MED.ALL", "MED.QRY", "MED.REL")),),
+    "cisi": (
+        Download(f"{_SMART}cisi/cisi.tar.gz", None, 113_386, ("CISI.ALL", "CISI.QRY", "CISI.REL")),
     ),
     "text8": (
         Download(
@@ -90,6 +120,8 @@ def find(data: files.Location) -> list[files.File]:
         return files.find(name)
     if name in DOWNLOADS:
         _download(name)
+    elif name == "20newsgroups":
+        _newsgroups(root() / name)
     elif not (root() / name).exists():
         known = [*DOWNLOADS, *(folder.name for folder in root().glob("*/"))]
         raise InputError(
@@ -102,7 +134,7 @@ def find(data: files.Location) -> list[files.File]:
 def _download(name: str) -> None:
     """Fetches the files that are absent. A user's own copy may be compressed in any way."""
     folder = root() / name
-    present = {path.name.partition(".")[0] for path in folder.glob("*")}
+    present = {_stem(path.name) for path in folder.glob("*")}
     absent = [file for file in DOWNLOADS[name] if not file.stems <= present]
     for file in absent:
         try:
@@ -110,7 +142,7 @@ def _download(name: str) -> None:
         except (OSError, ValueError, EOFError, tarfile.TarError) as error:
             cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__
             urls = " and ".join(file.url for file in absent)
-            what = f"train.txt, valid.txt and test.txt from {urls}" if file.is_archive else urls
+            what = f"{', '.join(file.members)} from {urls}" if file.is_archive else urls
             raise InputError(
                 f"Cannot download {name} ({cause}). Put {what} in {folder}."
             ) from error
@@ -122,7 +154,11 @@ def _fetch(file: Download, folder: Path) -> None:
     # A killed download must not leave a piece where it would be read as data.
     fetched = Path(pooch.retrieve(file.url, file.checksum, file.name, folder / ".partial"))
     try:
-        parts = _splits(fetched) if file.is_archive else {file.name: fetched.read_bytes()}
+        parts = (
+            _members(fetched, file.members)
+            if file.is_archive
+            else {file.name: fetched.read_bytes()}
+        )
     finally:
         fetched.unlink()
     if file.lines not in (None, sum(len(part.splitlines()) for part in parts.values())):
@@ -132,12 +168,39 @@ def _fetch(file: Download, folder: Path) -> None:
             stream.write(content)
 
 
-def _splits(archive: Path) -> dict[str, bytes]:
+def _members(archive: Path, wanted: tuple[str, ...]) -> dict[str, bytes]:
     """Nothing is unpacked by the archive's own paths, which could lead anywhere."""
     with tarfile.open(archive) as tar:
         return {
-            split[1]: stream.read()
+            name: stream.read()
             for member in tar
-            if (split := _SPLIT.search(member.name)) and "/._" not in "/" + member.name
+            for name in wanted
+            if re.search(f"(^|[/-]){re.escape(name)}$", member.name)
+            and "/._" not in f"/{member.name}"
             if member.isfile() and (stream := tar.extractfile(member))
         }
+
+
+def _stem(name: str) -> str:
+    """A file's name, whichever way its text is separated and compressed."""
+    return re.sub(r"(\.(txt|tsv|csv|parquet|gz|bz2|xz|zip))+$", "", name)
+
+
+def _newsgroups(folder: Path) -> None:
+    """scikit-learn fetches and checks these."""
+    from sklearn.datasets import fetch_20newsgroups  # noqa: PLC0415
+
+    for split in ("train", "test"):
+        if any(folder.glob(f"{split}.*")):
+            continue
+        try:
+            found = fetch_20newsgroups(data_home=folder / ".source", subset=split, n_retries=1)
+        except OSError as error:
+            raise InputError(
+                f"Cannot download 20newsgroups ({type(error).__name__}). Put train.jsonl and "
+                f"test.jsonl, with the fields label and text, in {folder}."
+            ) from error
+        with files.atomic(folder / f"{split}.jsonl") as stream:
+            for text, label in zip(found.data, found.target, strict=True):
+                record = {"label": found.target_names[label], "text": text}
+                stream.write(json.dumps(record).encode() + b"\n")

@@ -5,6 +5,7 @@ import glob
 import io
 import lzma
 import os
+import posixpath
 import uuid
 import zipfile
 import zlib
@@ -37,10 +38,12 @@ class File(NamedTuple):
         return self.label
 
     @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name
+
+    @property
     def suffix(self) -> str:
-        """The extension under that of any compression."""
-        path = PurePosixPath(self.path.lower())
-        return (path.with_suffix("") if infer_compression(self.path) else path).suffix
+        return suffix(self.path)
 
     @contextlib.contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -49,6 +52,18 @@ class File(NamedTuple):
                 yield stream
         except _DAMAGE as error:
             raise InputError(f"{self} cannot be read: {error}") from error
+
+
+def suffix(name: str) -> str:
+    """The extension under that of any compression."""
+    path = PurePosixPath(name.lower())
+    return (path.with_suffix("") if infer_compression(name) else path).suffix
+
+
+def relative(found: Sequence[File]) -> tuple[str, ...]:
+    """The files' paths from the folder that holds them all."""
+    folder = posixpath.commonpath([posixpath.dirname(file.label) for file in found])
+    return tuple(file.label.removeprefix(folder).lstrip("/") for file in found)
 
 
 def find(location: Location) -> list[File]:

@@ -1,7 +1,6 @@
 """Reads analogy questions and word-similarity ratings."""
 
 import math
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from ..errors import InputError
@@ -27,7 +26,7 @@ def read(found: list[files.File], encoding: str = "utf-8") -> Questions:
     """
     questions = Questions({}, {})
     for file in found:
-        section = name = PurePosixPath(file.path).name.partition(".")[0]
+        section = name = file.name.partition(".")[0]
         rows = ((n, line.strip()) for n, line in files.lines(file, encoding) if line[0] != "#")
         begun = False
         for position, (number, line) in enumerate(rows):

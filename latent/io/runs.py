@@ -73,6 +73,11 @@ def holds(location: files.Location, experiment: str) -> bool:
     return (folder / "config.json").exists() and read_config(folder)["experiment"] == experiment
 
 
+def require_none(folder: Path) -> None:
+    if (folder / "config.json").exists():
+        raise InputError(f"{folder} holds a run, which this would damage. Choose another folder.")
+
+
 def is_finished(workdir: Path) -> bool:
     return (workdir / "results.json").exists()
 

@@ -8,7 +8,6 @@ import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -232,7 +231,7 @@ def _parts(data: Triples) -> Mapping[str, Any]:
         stem = re.sub(
             r"(?<![a-z])(validation|val|dev)(?![a-z])",
             "valid",
-            PurePosixPath(file.path).name.lower(),
+            file.name.lower(),
         )
         stem = re.sub(r"(train|test)ing", r"\1", stem)
         if match := re.search(rf"(?<![a-z])({'|'.join(_PARTS)})(?![a-z0-9])", stem):
@@ -242,7 +241,7 @@ def _parts(data: Triples) -> Mapping[str, Any]:
     if len(found) > 1 and "train" not in parts:
         raise InputError(f"{data} has {len(found)} files, and none is called train.")
     if len(found) > 1 and (unused := [file for file in found if file not in parts.values()]):
-        log.warning("Not read: %s", ", ".join(PurePosixPath(file.path).name for file in unused))
+        log.warning("Not read: %s", ", ".join(file.name for file in unused))
     return parts if len(found) > 1 else {"train": found[0]}
 
 

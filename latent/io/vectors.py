@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from jaxtyping import Float
 
 from ..errors import InputError, require_choice
-from . import files
+from . import files, runs
 
 Named = tuple[list[str], Float[np.ndarray, "names dim"]]
 
@@ -26,14 +26,16 @@ _ROWS = 8192
 log = logging.getLogger(__name__)
 
 
-def read(location: files.Location, limit: int | None = None, encoding: str = "utf-8") -> Named:
+def read(
+    location: files.Location | files.File, limit: int | None = None, encoding: str = "utf-8"
+) -> Named:
     """The first `limit` names and rows. A repeated name keeps its first row."""
     if limit is not None and limit < 1:
         raise InputError(f"limit is {limit}; it must be at least 1.")
-    if (path := Path(location).expanduser()).is_dir():
+    if (path := Path(str(location)).expanduser()).is_dir():
         names, vectors = _read_folder(path, limit)
     else:
-        file = files.find_one(location)
+        file = location if isinstance(location, files.File) else files.find_one(location)
         _refuse_npy(path)
         binary = encoding.lower()[:6] not in ("utf-16", "utf-32") and _is_binary(file)
         names, vectors = (_read_binary if binary else _read_text)(file, limit, encoding)
@@ -47,6 +49,15 @@ def read(location: files.Location, limit: int | None = None, encoding: str = "ut
     return names, vectors
 
 
+def is_declared(file: files.File) -> bool:
+    """Whether a file's name, or a header that its next line fits, says that it holds vectors."""
+    with file.open() as stream:
+        header, row = _HEADER.match(stream.readline(100)), stream.readline(1 << 22)
+    is_glove = "glove" in file.name.lower()
+    fits = header and len(row.split()) == int(header[2]) + 1 > 2
+    return file.suffix in (".bin", ".vec") or is_glove or bool(fits)
+
+
 def write(
     location: files.Location, names: Sequence[str], vectors: np.ndarray, format: str | None = None
 ) -> None:
@@ -57,8 +68,7 @@ def write(
     format = format or ("binary" if ".bin" in suffixes else "text" if suffixes else "npy")
     require_choice("format", format, FORMATS)
     if format == "npy":
-        if (path / "config.json").exists():
-            raise InputError(f"{path} holds a run, which this would damage. Choose another folder.")
+        runs.require_none(path)
         return write_folder(path, names, vectors)
     _require_fit(names, r"[ \t-\r\0\ufeff]|^$", "Rename it, or use the npy format.")
     with files.atomic(path) as stream:

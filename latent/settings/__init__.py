@@ -5,11 +5,17 @@ A default of None is chosen from the data, unless its meaning says otherwise.
 
 from .base import Settings, Training, kind, plain
 from .biggraph import GRAPH_MODELS, BigGraph
+from .counting import LSA, PMI
+from .dense import PCA, Dense
 from .word2vec import Word2Vec
 
 __all__ = [
     "GRAPH_MODELS",
+    "LSA",
+    "PCA",
+    "PMI",
     "BigGraph",
+    "Dense",
     "Settings",
     "Training",
     "Word2Vec",

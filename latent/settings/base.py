@@ -16,6 +16,10 @@ def setting(default: Any, meaning: str, **limits: Any) -> Any:
     return dataclasses.field(default=default, metadata={"meaning": meaning, **limits})
 
 
+def tolerance() -> Any:
+    return setting(0.01, "The relative error allowed in a singular value.", least=1e-6, most=0.03)
+
+
 def row_optimizer(default: str | None) -> Any:
     meaning = "A row-sparse one, or module:function from a rate to an optax one (optax:adam)."
     return setting(default, meaning, choices=("sgd", "adagrad"), custom=True)

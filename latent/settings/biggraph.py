@@ -50,7 +50,10 @@ class BigGraph(Training):
         0.0, "The weight of a second loss, for predicting an edge's relation.", least=0
     )
     negatives: int | None = setting(
-        None, "Uniform negatives that a chunk shares.", least=0, most=1 << 20
+        None, "Sampled negatives that a chunk shares.", least=0, most=1 << 20
+    )
+    popularity: float = setting(
+        0.0, "Draw those negatives in proportion to degree to this power.", least=0, most=2
     )
     all_negatives: bool | None = setting(None, "Use every entity in place of a sample.")
     batch_negatives: bool = setting(False, "Also use the entities of a chunk's other edges.")

@@ -1,6 +1,7 @@
 """A matrix known only by its products, so that dense, sparse and centred ones share a solver."""
 
 import dataclasses
+import math
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -56,11 +57,26 @@ def standardized(x: Operator, mean: Float[Array, " d"], scale: Float[Array, " d"
     return Operator(x.shape, Partial(_centred_times, *parts), Partial(_centred_rtimes, *parts))
 
 
+def aligned(shape: tuple[int, ...]) -> np.ndarray:
+    """An empty array of reals at an address that lets a CPU device use it without a copy."""
+    dtype, size = np.dtype(jnp.result_type(float)), math.prod(shape)
+    room = np.empty(size + 16, dtype)
+    return room[-room.ctypes.data % 64 // dtype.itemsize :][:size].reshape(shape)
+
+
+def in_place(x: Any) -> Any:
+    """A large NumPy array, `aligned`. NumPy's huge pages make its copy faster than JAX's."""
+    if isinstance(x, jax.Array) or x.size < 1 << 22:
+        return x
+    copy = aligned(x.shape)
+    copy[:] = x
+    return copy
+
+
 def to_scipy(x: Any) -> scipy.sparse.csr_array:
     if isinstance(x, sparse.JAXSparse):
-        x = sparse.bcoo_update_layout(
-            x.to_bcoo() if isinstance(x, sparse.BCSR) else x, n_batch=0, n_dense=0
-        )
+        entries: Any = x.to_bcoo() if isinstance(x, sparse.BCSR) else x
+        x = sparse.bcoo_update_layout(entries, n_batch=0, n_dense=0)
         data, places = np.asarray(x.data), np.asarray(x.indices).T
         real = (places[0] < x.shape[0]) & (places[1] < x.shape[1])  # The rest is padding.
         return scipy.sparse.csr_array((data[real], tuple(places[:, real])), x.shape)

@@ -62,7 +62,9 @@ def truncated_svd(
     dense = operators.is_dense(x)
     method = method or (cheapest(rows, columns, k, axis_name) if dense else "lanczos")
     require_choice("method", method, METHODS if dense else METHODS[-1:])
-    return _finite(_svd(x if dense else operators.of(x), k, tol, seed, method, axis_name))
+    return _finite(
+        _svd(operators.in_place(x) if dense else operators.of(x), k, tol, seed, method, axis_name)
+    )
 
 
 def top_eigenpairs(x: Any, k: int, *, tol: float = 0.01, seed: int = 0) -> Eigenpairs:
@@ -73,7 +75,7 @@ def top_eigenpairs(x: Any, k: int, *, tol: float = 0.01, seed: int = 0) -> Eigen
     x = _checked(x, k, tol, None)
     if x.shape[0] != x.shape[1]:
         raise InputError(f"A symmetric matrix is square, but this one has shape {x.shape}.")
-    x = jnp.asarray(x) if operators.is_dense(x) else x
+    x = jax.device_put(operators.in_place(x)) if operators.is_dense(x) else x
     return _finite(_eigenpairs(operators.of(x, symmetric=True), k, tol, seed))
 
 
@@ -85,11 +87,12 @@ def cheapest(rows: int, columns: int, k: int, axis_name: str | None = None) -> s
     return "gram" if short * (long + 10 * short) < long * (12 * k + 600) else "lanczos"
 
 
-def signs(vt: AnyArray) -> AnyArray:
-    """The sign of each row's largest entry; of the first, where rounding could decide."""
-    size = abs(vt)
-    first = (size >= 0.999 * size.max(1, keepdims=True)).argmax(1)
-    return (1 - 2 * (vt[np.arange(len(vt)), first] < 0)).astype(vt.dtype)
+def signs(v: AnyArray) -> AnyArray:
+    """The sign of each column's largest entry; of the first, where rounding could decide."""
+    xp = v.__array_namespace__()
+    is_largest = abs(v) >= 0.999 * xp.maximum(v.max(0), -v.min(0))[None]
+    places = xp.where(is_largest, 2 * xp.arange(len(v))[:, None] + (v < 0), 2 * len(v))
+    return (1 - 2 * (places.min(0) % 2)).astype(v.dtype)
 
 
 @functools.partial(jax.jit, static_argnames=("k", "method", "axis_name"))
@@ -106,11 +109,9 @@ def _svd(x: Any, k: int, tol: ArrayLike, seed: int, method: str, axis_name: str 
         (u, s, vt), error = _by_gram(x.T if is_wide else x, k, tol, axis_name)
     else:
         (u, s, vt), error = _exact(x.T if is_wide else x, k, axis_name), 0.0
-    u, vt = (vt.T, u.T) if is_wide else (u, vt)
-    sign = signs(vt)
-    return SVD(
-        u * sign[None], s, vt * sign[:, None], jnp.asarray(error), jnp.less_equal(error, tol)
-    )
+    u, v = (vt.T, u) if is_wide else (u, vt.T)
+    sign = signs(v)[None]
+    return SVD(u * sign, s, (v * sign).T, jnp.asarray(error), jnp.less_equal(error, tol))
 
 
 @functools.partial(jax.jit, static_argnames="k")
@@ -120,7 +121,7 @@ def _eigenpairs(x: Operator, k: int, tol: ArrayLike, seed: int) -> Eigenpairs:
     scale = _scale(key, x, None)
     values, vectors, error = lanczos.largest(key, lambda v: x.matmat(v / scale), x.shape[0], k, tol)
     positive = ~(values <= 10 * _eps() * jnp.maximum(values[0], 1))
-    vectors *= (signs(vectors.T) * positive)[None]
+    vectors *= (signs(vectors) * positive)[None]
     return Eigenpairs(jnp.where(positive, values * scale, 0), vectors, error, error <= tol)
 
 
@@ -150,7 +151,7 @@ def _leading(
     """The leading right singular vectors. One stage finds values down to 0.5% of its largest."""
     scale, columns = _scale(key, x, axis_name), jnp.arange(k)
 
-    def stage(state: tuple[Array, ...]) -> tuple[Array, ...]:
+    def stage(state: Any) -> Any:
         found, count, noise, error = state
 
         def unfound(v: Array) -> Array:
@@ -178,20 +179,25 @@ def _leading(
 
 
 def _from_subspace(xv: Float[Array, "n k"], v: Array, axis_name: str | None) -> Factors:
-    """The SVD of X V V^T. The columns of X V are nearly orthogonal, unless some are only noise."""
+    """The SVD of X V V^T. The less the columns of X V differ in length, the more orthogonal."""
     k = v.shape[1]
-    gram = summed(xv.T @ xv, axis_name)
-    lengths = jnp.sqrt(jnp.diag(gram))
-    cosines = gram / jnp.outer(lengths, lengths)
+    lengths = jnp.sqrt(summed((xv * xv).sum(0), axis_name))
+    in_range = (lengths.min() > 1e-10) & (lengths.max() < 1e18)
 
-    def by_cholesky() -> Factors:
-        r = jnp.linalg.cholesky(cosines).T
-        p, s, qt = jnp.linalg.svd(r * lengths[None])
-        return xv @ (jax.scipy.linalg.solve_triangular(r, p) / lengths[:, None]), s, qt
+    def polished() -> Factors:
+        cosines = summed(xv.T @ xv, axis_name) / jnp.outer(lengths, lengths)
 
-    is_sound = (jnp.linalg.norm(cosines - jnp.eye(k)) < 0.5) & (lengths.min() > 1e-10)
-    u, s, qt = jax.lax.cond(is_sound, by_cholesky, lambda: _exact(xv, k, axis_name))
-    return u, s, qt @ v.T
+        def by_cholesky() -> Factors:
+            r = jnp.linalg.cholesky(cosines).T
+            p, s, qt = jnp.linalg.svd(r * lengths[None])
+            return xv @ (jax.scipy.linalg.solve_triangular(r, p) / lengths[:, None]), s, qt
+
+        is_sound = in_range & (jnp.linalg.norm(cosines - jnp.eye(k)) < 0.5)
+        u, s, qt = jax.lax.cond(is_sound, by_cholesky, lambda: _exact(xv, k, axis_name))
+        return u, s, qt @ v.T
+
+    is_ready = in_range & (lengths[-1] > 0.05 * lengths[0]) & (jnp.diff(lengths) <= 0).all()
+    return jax.lax.cond(is_ready, lambda: (xv / lengths[None], lengths, v.T), polished)
 
 
 def _scale(key: Array, x: Operator, axis_name: str | None) -> Float[Array, ""]:
@@ -214,8 +220,8 @@ def _checked(x: Any, k: int, tol: float, axis_name: str | None) -> Any:
         raise InputError(f"x must be a matrix of real numbers, not {x.dtype} of shape {x.shape}.")
     if not (isinstance(k, numbers.Integral) and 1 <= k <= min(_shape(x, axis_name))):
         raise InputError(f"k is {k}; for shape {x.shape} it must be from 1 to the shorter side.")
-    if not 0 < tol < 1:
-        raise InputError(f"tol is {tol}; it must lie between 0 and 1.")
+    if not 0 < tol <= 0.03:  # Beyond that, small residuals no longer mean that none was missed.
+        raise InputError(f"tol is {tol}; it must be above 0, and 0.03 at most.")
     return x
 
 

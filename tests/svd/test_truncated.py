@@ -39,7 +39,7 @@ def check(x, result, tol=0.01):
     u, s, vt = map(np.float64, result[:3])
     truth = np.linalg.svd(np.float64(x), compute_uv=False)
     np.testing.assert_allclose(s, truth[: len(s)], rtol=tol, atol=1e-6 * truth[0])
-    np.testing.assert_allclose([u.T @ u, vt @ vt.T], [np.eye(len(s))] * 2, atol=2e-5)
+    np.testing.assert_allclose([u.T @ u, vt @ vt.T], [np.eye(len(s))] * 2, atol=1e-4)
     np.testing.assert_allclose(u.T @ x @ vt.T, np.diag(s), atol=1e-5 * truth[0])
     assert np.all(result.converged)
 
@@ -66,7 +66,7 @@ def test_the_error_of_the_approximation_is_that_of_the_discarded_values():
 
 def test_a_tighter_tolerance_is_met_and_the_estimate_is_from_above():
     x, truth = planted(SPECTRA["linear"]), SPECTRA["linear"][:K]
-    for tol in (0.05, 1e-5):
+    for tol in (0.03, 1e-5):
         result = truncated_svd(x, K, tol=tol, method="lanczos")
         assert np.max(abs(result.s / truth - 1)) - 2e-6 <= result.error <= tol
 

@@ -1,0 +1,53 @@
+"""What experiments print when they end."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import latent
+
+
+def word_scores(results: Mapping[str, float | None]) -> None:
+    print()
+    for name, value in results.items():
+        if name.endswith(("_score", "_accuracy", "_spearman")):
+            coverage = results.get(name.rpartition("_")[0] + "_coverage")
+            if coverage == 0 and "/" in name:
+                continue
+            figure = "none" if value is None else f"{value:.3f}"
+            print(
+                f"{name:46}{figure:>6}" + ("" if coverage is None else f"  covers {coverage:.0%}")
+            )
+
+
+def results(figures: Mapping[str, float | None]) -> None:
+    """All but the timings and the sizes of the splits."""
+    print()
+    for name, value in figures.items():
+        if not name.endswith(("_seconds", "_rows", "_per_second")):
+            text = (
+                "none"
+                if value is None
+                else f"{value:,.0f}"
+                if value == int(value)
+                else f"{value:.4g}"
+            )
+            print(f"{name:46}{text:>10}")
+
+
+def neighbours(embedding: "latent.Embedding", words: Iterable[str] = ()) -> None:
+    spread = [embedding.names[int(len(embedding) ** (0.5 + 0.06 * i)) - 1] for i in range(6)]
+    shown = [word for word in words if word in embedding] or list(dict.fromkeys(spread))
+    print()
+    for word, nearest in zip(shown, embedding.nearest(shown, 6), strict=True):
+        print(f"{word:13} {', '.join(name for name, _ in nearest)}")
+
+
+def place(workdir: Path) -> None:
+    print(f"\nThe run is in {workdir}")
+    for figure in sorted(workdir.glob("figures/*.png")):
+        print(f"  {figure}")
+
+
+def hits(found: Iterable[tuple[str, float, str]]) -> None:
+    for name, score, snippet in found:
+        print(f"{score:6.3f}  {name}  {snippet}")

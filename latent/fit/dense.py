@@ -1,0 +1,126 @@
+"""What the models of rows of numbers share: reading new rows, and encoding them in blocks."""
+
+import abc
+import dataclasses
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..embedding import Embedding
+from ..errors import InputError
+from ..io import examples, runs
+from ..io.examples import Examples, Layout, Rows
+from ..settings import Dense
+from . import run
+
+SHOWN = 12
+"""Examples in a row of a figure."""
+
+log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class DenseModel(run.Trained):
+    """`data` is in any form that the fitting call takes. 8-bit pixels are read as 0 to 1."""
+
+    settings: Any
+    layout: Layout
+    params: Any = dataclasses.field(repr=False)
+    embedding: Embedding
+    """The latents of every row of the data, test rows too, in their order."""
+    figures: Callable[[], Mapping[str, Any]] = dataclasses.field(repr=False)
+    """Draws the figures, by name. A reopened model has none: they are in its run."""
+
+    def read(self, data: Any, missing: bool = False, **options: Any) -> Examples:
+        """New rows, with columns matched by name. `options` replace the fields of `Dense`."""
+        kept = {name: getattr(self.settings, name) for name in ("id_column", "image_size")}
+        if not self.layout.columns:  # Columns were chosen by their places.
+            kept |= {n: getattr(self.settings, n) for n in ("columns", "ignore", "label_column")}
+        is_one = isinstance(data, np.ndarray) and data.shape == self.layout.shape
+        return examples.read(
+            data[None] if is_one else data, Dense(**kept | options), self.layout, missing
+        )
+
+    def encode(self, data: Any) -> np.ndarray:
+        """A row of latents for each example."""
+        return self.latents((data if isinstance(data, Examples) else self.read(data)).x)
+
+    def decode(self, z: ArrayLike) -> np.ndarray:
+        """The example that each row of latents stands for, in the shape and units of the input."""
+        z, dim = np.atleast_2d(np.asarray(z, np.float32)), self.settings.dim
+        if z.shape[1:] != (dim,) or not np.isfinite(z).all():
+            raise InputError(f"Latents must be finite rows of {dim} numbers, not shape {z.shape}.")
+        return self.rows(z).reshape(len(z), *self.layout.shape)
+
+    def export(self, table: str) -> Embedding:
+        raise InputError("This run has one table, its latents. Leave out --table.")
+
+    @abc.abstractmethod
+    def latents(self, x: Rows) -> np.ndarray:
+        """`encode`, of rows that have been read."""
+
+    @abc.abstractmethod
+    def rows(self, z: np.ndarray) -> np.ndarray:
+        """`decode`, flat and unchecked."""
+
+    def store(self, folder: Path, arrays: Mapping[str, Any]) -> None:
+        runs.write_json(folder / "layout.json", self.layout._asdict())
+        run.finish(folder, self.embedding, arrays, self.results, self.figures())
+
+
+def read(data: Any, settings: Dense) -> tuple[Examples, examples.Split, Iterable[Any]]:
+    """The examples, their split, and what identifies them."""
+    found = examples.read(data, settings)
+    split = examples.split(found, settings.seed)
+    log.info(
+        f"Read {len(found.x):,} rows of {' x '.join(map(str, found.layout.shape))} numbers: "
+        f"{len(split.train):,} to train on, {len(split.valid):,} to validate and "
+        f"{len(split.test):,} to test."
+    )
+
+    def inputs() -> Iterable[Any]:
+        yield from found.x.contents()
+        yield from (found.names or (), found.layout.columns, split.test)
+
+    return found, split, inputs()
+
+
+def read_layout(folder: Path) -> Layout:
+    stored = runs.read_json(folder / "layout.json")
+    return Layout(tuple(stored["shape"]), tuple(stored["columns"]), stored["pixels"])
+
+
+def sizes(split: examples.Split) -> run.Results:
+    return {f"{name}_rows": len(ids) for name, ids in split._asdict().items()}
+
+
+def compare(layout: Layout, rows: Mapping[str, np.ndarray], title: str) -> Any:
+    """A figure of flat examples under their headings: as images, or the first as a heat map."""
+    from .. import figures  # noqa: PLC0415
+
+    if layout.pixels:
+        return figures.pictures({k: x.reshape(-1, *layout.shape) for k, x in rows.items()}, title)
+    first = next(iter(rows.values()))
+    mean, spread = first.mean(0), first.std(0)
+    lines = {
+        f"{name} {i + 1}": (x[i] - mean) / (spread + (spread == 0))
+        for i in range(min(len(first), SHOWN // len(rows)))
+        for name, x in rows.items()
+    }
+    return figures.heatmap(lines, layout.column_names, f"{title}, in standard deviations")
+
+
+def latent_map(z: np.ndarray, found: Examples, title: str) -> Any:
+    from .. import figures  # noqa: PLC0415
+
+    points = np.pad(z[:, :2], [(0, 0), (0, 2 - len(z[0, :2]))])
+    spaced = (
+        np.unique(np.geomspace(1, len(z), 40).astype(int)) - 1 if len(z) > 60 else range(len(z))
+    )
+    is_named = found.names and (found.is_embedding or len(z) <= 60)
+    names = {int(i): found.row_names[i] for i in spaced} if is_named else {}
+    return figures.scatter(points, title, found.labels, names)

@@ -1,0 +1,92 @@
+"""A latent semantic analysis: its searches, and its files."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ..embedding import Embedding, Neighbours
+from ..errors import InputError, require_choice
+from ..io import corpus, files, runs
+from ..settings import LSA
+from ..text import lsa
+from . import run
+
+
+class Hit(NamedTuple):
+    id: str
+    score: float
+    snippet: str
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class LSAModel(run.Trained):
+    settings: LSA
+    words: tuple[str, ...] = dataclasses.field(repr=False)
+    params: lsa.Params = dataclasses.field(repr=False)
+    documents: Embedding
+    snippets: Sequence[str] = dataclasses.field(repr=False)
+
+    @functools.cached_property
+    def embedding(self) -> Embedding:
+        """The words."""
+        return Embedding(self.words, lsa.words(self.params, self.settings.power))
+
+    def export(self, table: str) -> Embedding:
+        require_choice("table", table, ("words", "documents"))
+        return self.embedding if table == "words" else self.documents
+
+    def weigh(self, texts: Iterable[str | Sequence[str]]) -> csr_array:
+        """New documents as rows of X. Words outside the vocabulary are left out."""
+        ids = corpus.lookup(texts, self._rows, self.settings.tokenizer)
+        options = self.settings.weighting, bool(self.settings.normalize)
+        return lsa.weigh(lsa.count(ids, len(self.words)), self.params.weights, *options)
+
+    def encode(self, texts: str | Iterable[str | Sequence[str]]) -> np.ndarray:
+        """Folds in new documents: a row for each text or list of tokens."""
+        x = self.weigh([texts] if isinstance(texts, str) else texts)
+        return lsa.documents(self.params, x, self.settings.power)
+
+    def search(self, text: str | Sequence[str], k: int = 10) -> list[Hit]:
+        """The k documents nearest to a free text, by cosine."""
+        query = self.encode([text])
+        if not query.any():
+            raise InputError("None of those words is in the vocabulary.")
+        return self._hits(self.documents.nearest_to(query, k)[0])
+
+    def similar(self, document: str, k: int = 10) -> list[Hit]:
+        """The k other documents nearest to the one of that id."""
+        return self._hits(self.documents.nearest(document, k))
+
+    def topic(self, number: int, k: int = 10) -> Neighbours:
+        """The k words of most weight, of either sign, in a singular vector. The first is 0."""
+        if not 0 <= number < len(self.params.s):
+            raise InputError(f"The topics are 0 to {len(self.params.s) - 1}, not {number}.")
+        weights = self.params.v[:, number]
+        return [(self.words[i], float(weights[i])) for i in np.argsort(-abs(weights))[:k]]
+
+    def finish(self, folder: Path) -> None:
+        self.documents.save(folder / "documents", "npy")
+        runs.write_json(folder / "snippets.json", self.snippets)
+        run.finish(folder, self.embedding, self.params._asdict(), self.results)
+
+    @classmethod
+    def load(cls, workdir: files.Location) -> Self:
+        folder = Path(workdir)
+        results, record, settings, arrays = run.reopen(folder, LSA)
+        parts: Any = Embedding.load(folder).names, lsa.Params(**arrays)
+        documents, snippets = Embedding.load(folder / "documents"), folder / "snippets.json"
+        return cls(
+            results, record, settings, parts[0], parts[1], documents, runs.read_json(snippets)
+        )
+
+    @functools.cached_property
+    def _rows(self) -> dict[str, int]:
+        return {word: row for row, word in enumerate(self.words)}
+
+    def _hits(self, found: Neighbours) -> list[Hit]:
+        return [Hit(name, score, self.snippets[self.documents.row(name)]) for name, score in found]

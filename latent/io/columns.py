@@ -1,0 +1,205 @@
+"""Sorts a table's columns into numbers, row names and labels, and says what it left out."""
+
+import logging
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..errors import InputError, require_choice
+from ..settings import Dense
+from . import files, sheets
+
+_ID = re.compile(r"(?i:|id|index|key|name|unnamed: 0|__index_level_0__|.*[_ ]id)|.*[a-z]I[dD]")
+_LABEL = re.compile(r"(?i)labels?|class|target")
+_MISSING = r"(?i)^(|na|n/a|#n/a|nan|null|none|\?|-|\.)$"
+_DECORATION = r"[\p{Sc}\p{Zs}]|^\+"
+_PLAIN = r"(?i)^-?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$|^-?inf(inity)?$"
+
+log = logging.getLogger(__name__)
+
+
+class Table(NamedTuple):
+    values: np.ndarray
+    """float64, with NaN where a cell is missing."""
+    columns: tuple[str, ...]
+    """Empty if there is no header."""
+    names: tuple[str, ...] | None
+    labels: np.ndarray | None
+    where: Callable[[int], str]
+
+
+def read(source: Any, settings: Dense, wanted: Sequence[str] = ()) -> Table:
+    """From a file or a data frame. With a header, the `wanted` columns are taken by name."""
+    if isinstance(source, files.File) and source.suffix != ".parquet":
+        cells, separator, line = sheets.read(source, settings.encoding)
+        mark = settings.decimal or _decimal_mark(cells, separator)
+        has_header = _has_header(cells, mark) if settings.header is None else settings.header
+        header = [sheets.unguarded(column[0].as_py()) for column in cells] * has_header
+        cells, where = (
+            [column[int(has_header) :] for column in cells],
+            lambda i: line(i + has_header),
+        )
+    else:
+        table, mark = _arrow(source), settings.decimal
+        header, cells, where = table.column_names, table.columns, lambda i: f"Row {i + 1}"
+    if not cells or not len(cells[0]):
+        raise InputError(
+            f"{source if isinstance(source, files.File) else 'The table'} has no rows."
+        )
+    titles = header or [str(i + 1) for i in range(len(cells))]
+    by_title = dict(zip(titles, cells, strict=True))
+    if len(by_title) < len(titles):
+        repeated = next(title for title in titles if titles.count(title) > 1)
+        raise InputError(
+            f"Two columns are called {repeated!r}. If that is no header, set `header`."
+        )
+
+    def named(field: str | None) -> list[str]:
+        names = (
+            [field]
+            if field in by_title
+            else [*map(str.strip, filter(None, (field or "").split(",")))]
+        )
+        for name in names:
+            require_choice("column", name, by_title)
+        return names
+
+    parsed = {title: _numbers(column, mark) for title, column in by_title.items()}
+    is_text = {
+        title: 2 * bad.sum() > bad.sum() + (x == x).sum() for title, (x, bad) in parsed.items()
+    }
+    if wanted and header:
+        for name in wanted:
+            require_choice("column", name, by_title, "This table lacks the column")
+        used, ids, labels = list(wanted), [t for t in [settings.id_column] if t in by_title], []
+    else:
+        used, ids, labels = map(
+            named, (settings.columns, settings.id_column, settings.label_column)
+        )
+    counts_rows = not header and len(titles) > 1 and _counts_up(parsed[titles[0]][0], 5)
+    ids = ids or [
+        t for t in titles if t not in used and (_ID.fullmatch(t) or (counts_rows and t == "1"))
+    ]
+    labels = labels or [t for t in titles if t not in used and _LABEL.fullmatch(t)]
+    if not used:
+        aside = {*ids, *labels, *named(settings.ignore)}
+        used = [t for t in titles if not (t in aside or is_text[t] or np.isnan(parsed[t][0]).all())]
+    if not used:
+        raise InputError(f"{where(0)}: no column holds numbers.")
+    for title in used:
+        if (bad := parsed[title][1]).any():
+            cell = by_title[title][int(bad.argmax())].as_py()
+            remedy = "Set `decimal` to . or ," if "," in str(cell) else "Mend it, or set `ignore`."
+            raise InputError(
+                f"{where(int(bad.argmax()))}: {cell!r:.40} in column {title!r} is not a plain "
+                f"number. {remedy}"
+            )
+
+    texts = [t for t in titles if is_text[t] and t not in used and t not in labels]
+    naming = next((t for t in [*ids, *texts] if _can_name(by_title[t], t in ids)), None)
+    if settings.id_column in by_title and naming != settings.id_column:
+        raise InputError(f"The column {settings.id_column!r} has empty or repeated names.")
+    few = min(20, len(cells[0]) // 2)
+    labels += [t for t in texts if 1 < pc.count_distinct(by_title[t]).as_py() <= few]
+    roles = {naming: " (row names)"} | dict.fromkeys(labels[:1], " (labels)")
+    if unused := [(t or "the first") + roles.get(t, "") for t in titles if t not in set(used)]:
+        log.info("Columns left out: %s", ", ".join(unused))
+    return Table(
+        np.stack([parsed[title][0] for title in used], 1),
+        tuple(used) if header else (),
+        None if naming is None else tuple(map(sheets.unguarded, _strings(by_title[naming]))),
+        np.array(_strings(by_title[labels[0]])) if labels else None,
+        where,
+    )
+
+
+def _arrow(source: Any) -> pa.Table:
+    import pyarrow.parquet  # noqa: PLC0415
+
+    try:
+        if not isinstance(source, files.File):
+            return pa.table(source)
+        with source.open() as stream:
+            return pyarrow.parquet.read_table(stream)
+    except (pa.ArrowException, ValueError) as error:
+        what = source if isinstance(source, files.File) else "The data frame"
+        raise InputError(f"{what} cannot be read: {error}") from error
+
+
+def _numbers(column: pa.ChunkedArray, mark: str | None) -> tuple[np.ndarray, np.ndarray]:
+    """The cells' values, and which cells are neither a number nor a sign that one is missing."""
+    kind, fine = column.type, np.zeros(len(column), bool)
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        return column.cast(pa.float64(), safe=False).to_numpy(), fine
+    if not (pa.types.is_string(kind) or pa.types.is_large_string(kind)):
+        return np.full(len(column), np.nan), ~fine
+    try:
+        if mark != ",":
+            return column.cast(pa.float64()).to_numpy(), fine
+    except pa.ArrowInvalid:
+        pass
+    text = pc.replace_substring(_bare(column), "\u2212", "-")
+    missing, percent = pc.match_substring_regex(text, _MISSING), pc.ends_with(text, "%")
+    text = pc.utf8_rtrim(text, "%")
+    if mark:
+        group = ",."[mark == ","]
+        grouped = pc.match_substring_regex(
+            text, rf"^-?[1-9]\d{{0,2}}(\{group}\d{{3}})+(\{mark}\d*)?$"
+        )
+        text = pc.if_else(grouped, pc.replace_substring(text, group, ""), text)
+        text = pc.replace_substring(text, mark, ".")
+    plain = pc.match_substring_regex(text, _PLAIN)
+    values = pc.if_else(plain, text, "nan").cast(pa.float64()).to_numpy()
+    return values / np.where(percent.to_numpy(), 100, 1), ~pc.or_(plain, missing).to_numpy()
+
+
+def _bare(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.replace_substring_regex(column.fill_null(""), _DECORATION, "")
+
+
+def _decimal_mark(cells: list[pa.ChunkedArray], separator: str) -> str | None:
+    """What the opening cells show. 1,234 alone shows nothing, unless fields end in semicolons."""
+    sample = _bare(
+        pa.chunked_array([c for column in cells for c in column[:200].chunks], pa.string())
+    )
+
+    def evidence(mark: str, group: str) -> int:
+        sure = rf"^-?(0|\d{{4,}})\{mark}\d+|^-?\d+\{mark}(\d{{1,2}}|\d{{4,}})([eE%].*)?$"
+        grouped = rf"^-?\d{{1,3}}((\{group}\d{{3}})+\{mark}\d+|(\{group}\d{{3}}){{2,}})%?$"
+        return pc.sum(pc.match_substring_regex(sample, f"{sure}|{grouped}")).as_py()
+
+    points, commas = evidence(".", ","), evidence(",", ".")
+    if points or commas:
+        return "," if commas > points else "."
+    has_commas = pc.any(pc.match_substring_regex(sample, r"^-?\d+,\d+$")).as_py()
+    return "," if separator == ";" and has_commas else None
+
+
+def _has_header(cells: list[pa.ChunkedArray], mark: str | None) -> bool:
+    """Whether text stands above numbers, or the first row counts up as years or positions do."""
+    openings = [_numbers(column[:50], mark) for column in cells]
+    tops = [(x[0], bad[0]) for x, bad in openings if 2 * np.isfinite(x[1:]).sum() >= len(x) - 1]
+    return (
+        any(is_text for _, is_text in tops)
+        or bool(_ID.fullmatch(cells[0][0].as_py()) and np.isfinite([x for x, _ in tops[1:]]).all())
+        or _counts_up(np.array([x for x, _ in tops]), 4, any_start=len(tops) < len(cells))
+    )
+
+
+def _counts_up(x: np.ndarray, least: int, any_start: bool = False) -> bool:
+    return len(x) >= least and bool((np.diff(x) == 1).all()) and (any_start or x[0] in (0, 1))
+
+
+def _can_name(column: pa.ChunkedArray, any_length: bool) -> bool:
+    names = _strings(column)
+    return (
+        all(names) and len(set(names)) == len(names) and (any_length or max(map(len, names)) <= 80)
+    )
+
+
+def _strings(column: pa.ChunkedArray) -> list[str]:
+    return ["" if cell is None else str(cell).replace("\n", " ") for cell in column.to_pylist()]

@@ -1,0 +1,127 @@
+"""Collections of documents, with any labels, queries and relevance judgements."""
+
+import collections
+import json
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+
+from . import corpus, datasets, files, tables
+
+_QUERIES = re.compile(r"(?i)\.qry\b|^queries\.")
+_JUDGEMENTS = re.compile(r"(?i)\.rel\b|^(qrels|judge?ments)\b")
+
+log = logging.getLogger(__name__)
+
+
+class Document(NamedTuple):
+    id: str
+    text: str | Sequence[str]
+    """Prose, or ready tokens."""
+    label: str | None = None
+
+    def snippet(self, length: int = 160) -> str:
+        text = self.text if isinstance(self.text, str) else " ".join(self.text)
+        return " ".join("".join(c if c.isprintable() else " " for c in text[:400]).split())[:length]
+
+
+class Collection(NamedTuple):
+    documents: list[Document]
+    queries: list[Document]
+    """Judged queries, or the labelled documents of a test part."""
+    judgements: dict[str, set[str]]
+    """The ids of the documents that are relevant to each query."""
+
+
+def read(data: Any, queries: Any = None, judgements: Any = None, **options: str) -> Collection:
+    """`options` are `encoding` and `text_field`. A folder may hold queries and judgements."""
+    if isinstance(data, str | os.PathLike):
+        found = datasets.find(data)
+        if len(found) > 1 and (judged := [f for f in found if _JUDGEMENTS.search(f.name)]):
+            asked = [f for f in found if _QUERIES.search(f.name)]
+            found = [f for f in found if f not in judged + asked]
+            found = [f for f in found if f.suffix == ".all"] or found
+            queries, judgements = queries or asked, judgements or judged[0]
+        elif test := [f for f in found if len(found) > 1 and re.match(r"test\.jsonl", f.name)]:
+            found, queries = [f for f in found if f not in test], queries or test
+        data = found
+    relevant = _judgements(judgements, options.get("encoding", "utf-8")) if judgements else {}
+    return Collection(of(data, **options), of(queries, **options) if queries else [], relevant)
+
+
+def of(data: Any, encoding: str = "utf-8", text_field: str = "text") -> list[Document]:
+    """From files; or from texts, token lists or records, in a list or in a dict by id."""
+    data = datasets.find(data) if isinstance(data, str | os.PathLike) else data
+    if isinstance(data, list) and data and isinstance(data[0], files.File):
+        documents = list(_in_files(data, encoding, text_field))
+    else:
+        items: Iterable = data.items() if isinstance(data, Mapping) else enumerate(data)
+        documents = [
+            _document(item, str(key), text_field, f"Document {key}") for key, item in items
+        ]
+    return _told_apart(documents)
+
+
+def _told_apart(documents: list[Document]) -> list[Document]:
+    """The second document with the id x becomes x#2, and so on."""
+    seen: dict[str, int] = collections.Counter()
+    for i, document in enumerate(documents):
+        name = document.id
+        while name in seen:
+            seen[document.id] += 1
+            name = f"{document.id}#{seen[document.id]}"
+        seen[name], documents[i] = 1, document._replace(id=name)
+    if repeats := sum(seen.values()) - len(seen):
+        log.warning("%d ids were repeats, and have #2 or the like added.", repeats)
+    return documents
+
+
+def _in_files(found: list[files.File], encoding: str, text_field: str) -> Iterator[Document]:
+    for file, name in zip(found, files.relative(found), strict=True):
+        lines, prefix = list(files.lines(file, encoding)), f"{name}:" * (len(found) > 1)
+        if file.suffix in corpus.JSON_SUFFIXES:
+            for number, line in lines:
+                where = f"{file}, line {number}"
+                yield _document(corpus.record(line, where), f"{prefix}{number}", text_field, where)
+        elif lines and re.fullmatch(r"\.I +\S+\s*", lines[0][1]):
+            yield from _smart("\n".join(line for _, line in lines))
+        elif len(found) == 1:
+            yield from (Document(str(number), line) for number, line in lines)
+        else:
+            text = " ".join(line for _, line in lines)
+            yield Document(name, text, PurePosixPath(name).parent.name or None)
+
+
+def _document(item: Any, default_id: str, text_field: str, where: str) -> Document:
+    if not isinstance(item, Mapping):
+        return Document(default_id, item.replace("\n", " ") if isinstance(item, str) else item)
+    name, label = item.get("id", item.get("_id", default_id)), item.get("label")
+    label = label if label is None or isinstance(label, str) else json.dumps(label)
+    return Document(str(name), corpus.text_of(item, text_field, where), label)
+
+
+def _smart(text: str) -> Iterator[Document]:
+    """Records start at `.I id`. Their text is the title, `.T`, and the words, `.W`."""
+    parts = re.split(r"(?m)^\.I +(\S+) *$", text)[1:]
+    for name, record in zip(parts[::2], parts[1::2], strict=True):
+        fields = re.split(r"(?m)^\.([A-Z]) *$", record)[1:]
+        kept = (body for key, body in zip(fields[::2], fields[1::2], strict=True) if key in "TW")
+        yield Document(name, " ".join(" ".join(kept).split()))
+
+
+def _judgements(source: Any, encoding: str) -> dict[str, set[str]]:
+    """Rows of query and document; or TREC's query, 0, document, grade; or with a grade third."""
+    file = source if isinstance(source, files.File) else files.find_one(source)
+    rows = [fields for _, fields in tables.rows(file, 2, encoding) if len(fields) > 1]
+    if file.suffix == ".rel":  # SMART pads with spaces and tabs alike.
+        rows = [" ".join(row).split() for row in rows]
+    if all(len(row) == 4 and row[1] in ("0", "Q0") for row in rows):
+        rows = [[query, *rest] for query, _, *rest in rows]
+    relevant: dict[str, set[str]] = {}
+    for query, document, *rest in rows:
+        if not (len(rest) == 1 and re.fullmatch(r"0(\.0*)?|-.*", rest[0])):
+            relevant.setdefault(query, set()).add(document)
+    return relevant

@@ -1,0 +1,265 @@
+"""Examples as rows of numbers, whatever holds them, and their split into train, valid and test."""
+
+import dataclasses
+import logging
+import math
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import scipy.sparse
+
+from ..errors import InputError
+from ..pca.moments import blocks
+from ..settings import Dense
+from ..svd import operators
+from . import array_files, columns, datasets, files, images, vectors
+
+_TEST = re.compile(r"(?i)(?<![a-z])(test(ing)?|t10k)(?![a-z])")
+_SPLIT = re.compile(r"(?i)(?<![a-z])(train(ing)?|test(ing)?|t10k|val(id(ation)?)?)(?![a-z])")
+
+log = logging.getLogger(__name__)
+
+
+class Layout(NamedTuple):
+    """What a model must remember of its input, to read new rows and to write its own."""
+
+    shape: tuple[int, ...]
+    """Of one example."""
+    columns: tuple[str, ...] = ()
+    pixels: bool = False
+    """Whether examples are images with values from 0 to 1."""
+
+    @property
+    def column_names(self) -> tuple[str, ...]:
+        return self.columns or tuple(f"x{i}" for i in range(math.prod(self.shape)))
+
+
+@dataclasses.dataclass(frozen=True)
+class Rows:
+    """Some rows of an array that may be larger than memory. Indexing gives them flat, as reals."""
+
+    source: Any
+    ids: np.ndarray
+    unit: int = 1
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.ids), math.prod(self.source.shape[1:])
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.result_type(self.source.dtype, np.float32)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
+        block = self.source[self.ids[rows]]
+        block = block.toarray() if scipy.sparse.issparse(block) else np.asarray(block)
+        block = block.reshape(-1, self.shape[1]).astype(self.dtype, copy=False)
+        return block if self.unit == 1 else np.divide(block, self.unit, out=block)
+
+    def take(self, rows: slice | np.ndarray) -> Self:
+        return dataclasses.replace(self, ids=self.ids[rows])
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        return (self[rows] for rows in blocks(self))
+
+    def matrix(self) -> Any:
+        """A sparse matrix if the source is one; otherwise these rows, which index as one does."""
+        return self.source[self.ids] if scipy.sparse.issparse(self.source) else self
+
+    def contents(self) -> Iterator[np.ndarray]:
+        """Arrays that hold all of the source."""
+        x = self.source
+        if scipy.sparse.issparse(x):
+            return iter([x.data, x.indices, x.indptr])
+        return (np.asarray(x[rows]) for rows in blocks(self))
+
+
+class Examples(NamedTuple):
+    x: Rows
+    layout: Layout
+    names: tuple[str, ...] | None = None
+    labels: np.ndarray | None = None
+    test: np.ndarray | None = None
+    """The rows that the data itself sets aside."""
+    is_embedding: bool = False
+
+    @property
+    def row_names(self) -> tuple[str, ...]:
+        """The names, or else numbers from 0."""
+        return self.names or tuple(map(str, range(len(self.x))))
+
+
+class Split(NamedTuple):
+    train: np.ndarray
+    valid: np.ndarray
+    test: np.ndarray
+
+
+def read(data: Any, settings: Dense, like: Layout | None = None, missing: bool = False) -> Examples:
+    """From files, a data set, an array, a dict like an `.npz`, a data frame or an `Embedding`.
+
+    With `like`, the rows must fit that layout, and columns are matched by name. With `missing`,
+    an empty cell is NaN and no fault.
+    """
+    wanted = like.columns if like else ()
+    if not isinstance(data, str | os.PathLike):
+        found, where = _in_memory(data, settings, wanted)
+    else:
+        found, where = _in_files(datasets.find(data), settings, wanted)
+    found = _fitted(found, like) if like else found
+    if found.layout.pixels and found.x.source.dtype == np.uint8:
+        found = found._replace(x=dataclasses.replace(found.x, unit=255))
+    if found.x.source.dtype.kind == "f":
+        _require_finite(found, where, missing)
+    return found
+
+
+def split(examples: Examples, seed: int) -> Split:
+    """A tenth of the rows, and 5,000 at most, to validate; likewise to test, if none are given."""
+    given = np.zeros(0, int) if examples.test is None else examples.test
+    order = np.random.default_rng(seed).permutation(np.delete(np.arange(len(examples.x)), given))
+    size = min(5000, math.ceil(len(order) / 10))
+    valid, test, train = np.split(order, [size, size if len(given) else 2 * size])
+    if len(train) < 2:
+        raise InputError(f"{len(order)} rows are too few to set some aside for testing.")
+    return Split(np.sort(train), np.sort(valid), given if len(given) else np.sort(test))
+
+
+Found = tuple[Examples, Callable[[int], str]]
+"""Examples, and what names the place of a row."""
+
+
+def _in_memory(data: Any, settings: Dense, wanted: tuple[str, ...]) -> Found:
+    if hasattr(data, "names") and hasattr(data, "vectors"):
+        return _named(data.names, data.vectors)
+    if isinstance(data, Mapping):
+        return _arrays([array_files.Stored(key, np.asarray(x)) for key, x in data.items()])
+    if hasattr(data, "columns"):
+        return _table(columns.read(data, settings, wanted))
+    try:
+        values = np.asarray(data) if operators.is_dense(data) else operators.to_scipy(data)
+    except ValueError as error:
+        raise InputError(f"The data is not an array: {error}") from error
+    return _array(values), lambda row: f"Row {row}"
+
+
+def _in_files(found: list[files.File], settings: Dense, wanted: tuple[str, ...]) -> Found:
+    inside = dict(zip(files.relative(found), found, strict=True))
+    if {"embeddings.npy", "names.txt"} <= inside.keys():
+        return _named(*vectors.read(Path(inside["names.txt"].path).parent))
+    if pictures := [file for file in found if file.suffix in images.SUFFIXES]:
+        if len(pictures) < len(found):
+            log.info("Left out %d files that are not images.", len(found) - len(pictures))
+        names = files.relative(pictures)
+        paths = [PurePosixPath(name) for name in names]
+        classes = np.array(
+            ["" if _SPLIT.fullmatch(p.parent.name) else p.parent.name for p in paths]
+        )
+        test = np.flatnonzero(
+            [len(p.parts) > 1 and bool(_TEST.fullmatch(p.parts[0])) for p in paths]
+        )
+        examples = _array(images.read(pictures, settings.image_size))
+        labels = classes if len(set(classes)) > 1 else None
+        return examples._replace(names=names, labels=labels, test=test), names.__getitem__
+    if arrays := [file for file in found if array_files.is_array(file)]:
+        return _arrays([stored for file in arrays for stored in array_files.read(file)])
+    if len(found) == 1 and vectors.is_declared(found[0]):
+        return _named(*vectors.read(found[0], encoding=settings.encoding))
+    parts = [file for file in found if len(found) == 1 or _SPLIT.search(file.name)]
+    if not parts:
+        raise InputError(f"There are {len(found)} files, such as {found[0]}. Name the one to read.")
+    parts.sort(key=lambda file: not file.name.lower().startswith("train"))
+    first = columns.read(parts[0], settings, wanted)
+    tables = [first, *(columns.read(file, settings, first.columns) for file in parts[1:])]
+    return _joined([_table(table) for table in tables], [file.name for file in parts])
+
+
+def _arrays(stored: list[array_files.Stored]) -> Found:
+    labels = [s for s in stored if s.is_labels and len(stored) > 1]
+    parts = [s for s in stored if s.values.ndim > 1 and not s.is_labels] or stored[:1]
+    if len(parts) != 1 and not (parts and all(_SPLIT.search(part.name) for part in parts)):
+        names = ", ".join(part.name for part in parts) or "none"
+        raise InputError(f"Expected one array of examples, or train and test; found {names}.")
+    parts.sort(key=lambda part: bool(_TEST.search(part.name)))
+
+    def labelled(part: array_files.Stored) -> Found:
+        examples = _array(part.values)
+        own = [s.values for s in labels if _SPLIT.findall(s.name) == _SPLIT.findall(part.name)]
+        own = [np.ravel(values) for values in own if len(values) == len(examples.x)]
+        return examples._replace(labels=next(iter(own), None)), lambda i: f"{part.name}, row {i}"
+
+    return _joined([labelled(part) for part in parts], [part.name for part in parts])
+
+
+def _joined(parts: list[Found], titles: list[str]) -> Found:
+    if len(parts) == 1:
+        return parts[0]
+    each, first = [examples for examples, _ in parts], parts[0][0]
+    if any(
+        (e.layout.shape, e.x.source.dtype) != (first.layout.shape, first.x.source.dtype)
+        for e in each
+    ):
+        raise InputError(f"The rows of {' and '.join(titles)} differ in shape or type.")
+    stack = scipy.sparse.vstack if scipy.sparse.issparse(first.x.source) else np.concatenate
+    owner = np.repeat(np.arange(len(each)), [len(e.x) for e in each])
+    names = tuple(name for e in each for name in e.names or ())
+    labels = [e.labels for e in each if e.labels is not None]
+    examples = _array(stack([e.x.source for e in each]))._replace(
+        layout=first.layout,
+        names=names if len(set(names)) == len(owner) else None,
+        labels=np.concatenate(labels) if len(labels) == len(each) else None,
+        test=np.flatnonzero(np.array([bool(_TEST.search(title)) for title in titles])[owner]),
+    )
+    return examples, lambda row: parts[owner[row]][1](row - int(owner.searchsorted(owner[row])))
+
+
+def _table(table: columns.Table) -> Found:
+    examples = _array(table.values)
+    layout = examples.layout._replace(columns=table.columns)
+    return examples._replace(layout=layout, names=table.names, labels=table.labels), table.where
+
+
+def _named(names: Any, values: np.ndarray) -> Found:
+    return _array(values)._replace(names=tuple(names), is_embedding=True), names.__getitem__
+
+
+def _array(values: Any) -> Examples:
+    if values.ndim < 2 or 0 in values.shape or values.dtype.kind not in "biuf":
+        raise InputError(f"Expected rows of real numbers, not {values.dtype} {values.shape}.")
+    is_image = values.ndim == 3 or (values.ndim == 4 and values.shape[3] in (1, 3, 4))
+    pixels = is_image and (values.dtype == np.uint8 or 0 <= values.min() <= values.max() <= 1)
+    return Examples(
+        Rows(values, np.arange(values.shape[0])), Layout(values.shape[1:], (), bool(pixels))
+    )
+
+
+def _fitted(examples: Examples, like: Layout) -> Examples:
+    x, shape = examples.x, examples.layout.shape
+    if like.pixels and like.shape == (*shape, 3):  # Grey images, for a model of colour ones.
+        x, shape = dataclasses.replace(x, source=np.stack([x.source] * 3, -1)), like.shape
+    if shape not in (like.shape, (math.prod(like.shape),)) and (*shape, 1) != like.shape:
+        raise InputError(f"The model takes examples of shape {like.shape}, not {shape}.")
+    if like.pixels and x.source.dtype != np.uint8 and x.source.max() > 10:
+        raise InputError("The model takes pixels as uint8, or as reals from 0 to 1.")
+    return examples._replace(x=x, layout=like)
+
+
+def _require_finite(examples: Examples, where: Callable[[int], str], missing: bool) -> None:
+    x = examples.x
+    if scipy.sparse.issparse(x.source) and np.isfinite(x.source.data).all():
+        return
+    for rows in blocks(x):
+        block = x[rows]
+        bad = abs(block) > 1e18 if missing else ~(abs(block) <= 1e18)
+        if bad.any():
+            row, column = np.argwhere(bad)[0].tolist()
+            name = repr(examples.layout.columns[column]) if examples.layout.columns else column
+            fault = "is missing" if np.isnan(block[row, column]) else "is infinite or above 1e18"
+            raise InputError(f"{where(rows.start + row)}: the number in column {name} {fault}.")

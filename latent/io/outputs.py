@@ -1,0 +1,46 @@
+"""Writes latents and decoded rows in the form that a file's name asks for."""
+
+import logging
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from . import files, images, runs, sheets, vectors
+from .examples import Layout
+
+log = logging.getLogger(__name__)
+
+
+def latent_layout(dim: int) -> Layout:
+    return Layout((dim,), tuple(f"z{i}" for i in range(dim)))
+
+
+def latents(path: Path | None, names: Sequence[str], z: np.ndarray) -> None:
+    rows(path, names, z, latent_layout(z.shape[1]))
+
+
+def rows(path: Path | None, names: Sequence[str], x: np.ndarray, layout: Layout) -> None:
+    """A table, an array, images or vectors; or with no `path`, a table on standard output."""
+    flat = x.reshape(len(x), -1)
+    if path is None:
+        sys.stdout.flush()
+        return sheets.write(sys.stdout.buffer, names, layout.column_names, flat, tabs=False)
+    kind = files.suffix(path.name)
+    if kind in (".csv", ".tsv"):
+        with files.atomic(path) as stream:
+            sheets.write(stream, names, layout.column_names, flat, tabs=kind == ".tsv")
+    elif kind == ".npy":
+        with files.atomic(path) as stream:
+            np.save(stream, x)
+    elif layout.pixels and not kind:
+        runs.require_none(path)
+        images.write(path, names, x)
+    elif kind in (*images.SUFFIXES, ".npz", ".parquet", ".xlsx", ".json"):
+        raise InputError(f"Cannot write {kind}. Name a .csv, .tsv or .npy file, or a folder.")
+    else:
+        vectors.write(path, names, flat.astype(np.float32))
+    log.info(f"Wrote {len(x):,} rows to {path}")
+    return None

@@ -1,0 +1,107 @@
+"""The mean and scatter of rows that come a block at a time, such as those of a mapped file."""
+
+import functools
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import threadpoolctl
+from jaxtyping import Float
+from scipy.sparse.linalg import LinearOperator
+
+BLOCK = 1 << 21
+"""Numbers read at a time."""
+
+
+class Moments(NamedTuple):
+    mean: Float[np.ndarray, " d"]
+    scatter: Float[np.ndarray, "d *d"]
+    """sum_i (x_i - mean) (x_i - mean)^T, or its diagonal."""
+
+
+def blocks(x: Any) -> Iterator[slice]:
+    size = max(1, BLOCK // x.shape[1])
+    return (slice(start, start + size) for start in range(0, x.shape[0], size))
+
+
+def of(x: Any, center: bool = True, diagonal: bool = False, dtype: Any = np.float32) -> Moments:
+    """In one pass, with products in `dtype` and totals in float64.
+
+    Rows are first moved by the mean of a sample, so that an offset cannot swamp their spread.
+    Several devices share each block. One CPU device leaves it to BLAS, which needs no copy and
+    computes half of a symmetric product.
+    """
+    n = x.shape[0]
+    sample: Any = np.asarray(x[:: -(-n // 256)])
+    sample = sample.astype(np.result_type(sample, dtype), copy=False)
+    shift = (sample[0] + (sample - sample[0]).mean(0)) * center  # Exact in a constant column.
+    on_host = jax.default_backend() == "cpu" and jax.local_device_count() == 1
+    add_up = _sums if on_host or dtype != np.float32 else _sums_on_devices
+
+    def of_block(rows: slice) -> tuple[Any, Any]:
+        return add_up((x[rows] - shift).astype(dtype, copy=False), diagonal)
+
+    def of_share(share: list[slice]) -> tuple[Any, Any]:
+        total, squares = np.zeros(x.shape[1]), np.zeros(x.shape[1:] * (2 - diagonal))
+        with np.errstate(all="ignore"):
+            for first, second in map(of_block, share):
+                total += first
+                squares += second
+        return total, squares
+
+    total, squares = map(sum, zip(*_in_threads(of_share, list(blocks(x)), on_host), strict=True))
+    rest: Any = total / n * center
+    return Moments(shift + rest, squares - n * (rest**2 if diagonal else np.outer(rest, rest)))
+
+
+def standardized(x: Any, mean: np.ndarray, scale: np.ndarray) -> LinearOperator:
+    """(X - mean) / scale as an operator that reads X anew for each product."""
+    mean, scale = (
+        mean.astype(np.result_type(x.dtype, np.float32)),
+        scale.astype(np.float32)[:, None],
+    )
+
+    def centred(rows: slice) -> np.ndarray:
+        return (x[rows] - mean).astype(np.float32, copy=False)
+
+    def times(v: np.ndarray) -> np.ndarray:
+        return np.concatenate([centred(rows) @ (v / scale) for rows in blocks(x)])
+
+    def transpose_times(u: np.ndarray) -> np.ndarray:
+        return sum(centred(rows).T @ u[rows] for rows in blocks(x)) / scale
+
+    return LinearOperator(x.shape, times, None, times, np.float32, transpose_times)
+
+
+def _sums(block: Any, diagonal: bool) -> tuple[Any, Any]:
+    ones = np.ones(len(block), block.dtype)
+    return ones @ block, ones @ (block * block) if diagonal else block.T @ block
+
+
+_split_sums = jax.pmap(_sums, static_broadcasted_argnums=1)
+
+
+@jax.default_matmul_precision("highest")
+def _sums_on_devices(block: np.ndarray, diagonal: bool) -> tuple[Any, Any]:
+    devices = jax.local_device_count()
+    padded = np.pad(block, [(0, -len(block) % devices), (0, 0)])
+    first, second = _split_sums(padded.reshape(devices, -1, block.shape[1]), diagonal)
+    return np.asarray(first).sum(0), np.asarray(second).sum(0)
+
+
+def _in_threads(work: Callable[[list], Any], parts: list, wanted: bool) -> list:
+    """A block a core is faster than all cores on each block."""
+    if not wanted or len(parts) < 4:
+        return [work(parts)]
+    cores = max((pool["num_threads"] for pool in blas().info()), default=os.cpu_count() or 1)
+    threads = min(cores, len(parts), 16)
+    with blas().limit(limits=max(1, cores // threads)), ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, [parts[i::threads] for i in range(threads)]))
+
+
+@functools.cache
+def blas() -> threadpoolctl.ThreadpoolController:
+    return threadpoolctl.ThreadpoolController().select(user_api="blas")

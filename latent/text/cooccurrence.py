@@ -1,0 +1,131 @@
+"""Vectors from a matrix of co-occurrence counts (Levy and Goldberg 2014)."""
+
+import itertools
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import scipy.sparse
+from jaxtyping import Float, Int
+from scipy.sparse import csr_array
+
+from .. import svd
+from ..errors import require_choice
+from .vocabulary import BREAK
+
+WEIGHTINGS = ("raw", "log", "pmi", "ppmi")
+DECAYS = {
+    "flat": lambda j, n: np.ones(len(j)),
+    "linear": lambda j, n: (n - j + 1) / n,
+    "harmonic": lambda j, n: 1 / j,
+}
+"""The weight of offset j in a window of n."""
+
+_THREADS = 2
+
+
+class Counts(NamedTuple):
+    matrix: csr_array
+    """Symmetric: n_ij is the weight of all the times that j was in a window of i."""
+    dropped: float
+    """The share of that weight which went with the rarest pairs, to stay within `max_pairs`."""
+
+
+class Factors(NamedTuple):
+    """M ~ w diag(s) y^T. In the symmetric form w is y."""
+
+    w: Float[np.ndarray, "rows k"]
+    s: Float[np.ndarray, " k"]
+    y: Float[np.ndarray, "columns k"]
+    converged: bool = True
+
+
+def count(
+    blocks: Iterable[Int[np.ndarray, " tokens"]],
+    words: int,
+    window: int = 5,
+    decay: str = "linear",
+    max_pairs: int = 40_000_000,
+) -> Counts:
+    """Windows stop at `BREAK` and at a block's ends. Memory follows a block and `max_pairs`."""
+    require_choice("decay", decay, DECAYS)
+    weights = DECAYS[decay](np.arange(1, window + 1), window).astype(np.float32)
+    total, dropped, stream = csr_array((words, words), dtype=np.float32), 0.0, iter(blocks)
+    with ThreadPoolExecutor(_THREADS) as pool:
+        while batch := list(itertools.islice(stream, _THREADS)):
+            first, *others = pool.map(lambda ids: _upper_triangle(ids, words, weights), batch)
+            total += sum(others, first)
+            if total.nnz > max_pairs:
+                rare = total.data <= np.partition(total.data, -max_pairs - 1)[-max_pairs - 1]
+                dropped += total.data[rare].sum(dtype=float)
+                total.data[rare] = 0
+                total.eliminate_zeros()
+    return Counts(total + total.T, dropped and dropped / (dropped + total.data.sum(dtype=float)))
+
+
+def weigh(
+    counts: Any, weighting: str = "ppmi", smoothing: float = 0.75, shift: float = 1.0
+) -> csr_array:
+    """n, log(1 + n), PMI or max(0, PMI). A pair that was never seen stays 0.
+
+    PMI = log(n_ij Z / (n_i n_j^a)) - log shift, where a is `smoothing` and Z = sum_j n_j^a.
+    """
+    require_choice("weighting", weighting, WEIGHTINGS)
+    m = csr_array(counts, dtype=np.float32, copy=True)
+    m.sum_duplicates()
+    m.eliminate_zeros()
+    if weighting == "log":
+        np.log1p(m.data, out=m.data)
+    if weighting in ("pmi", "ppmi"):
+        n_i, n_j = m @ np.ones(m.shape[1]), (np.ones(m.shape[0]) @ m) ** smoothing
+        m.data /= np.repeat(np.float32(n_i), np.diff(m.indptr))
+        m.data /= (shift * n_j / n_j.sum()).astype(np.float32)[m.indices]
+        np.log(m.data, out=m.data)
+    if weighting == "ppmi":
+        np.maximum(m.data, 0, out=m.data)
+        m.eliminate_zeros()
+    return m
+
+
+def factorize(m: Any, k: int, symmetric: bool = False, **options: Any) -> Factors:
+    """The best M ~ W Y^T of rank k, or the best M ~ Y Y^T. `options` go to the solver."""
+    if not symmetric:
+        u, s, vt, _, converged = jax.device_get(svd.truncated_svd(m, k, **options))
+        return Factors(u, s, vt.T, bool(converged))
+    if scipy.sparse.issparse(m) or isinstance(m, np.ndarray):
+        m = (m + m.T) / 2
+    s, y, _, converged = jax.device_get(svd.top_eigenpairs(m, k, **options))
+    return Factors(y, s, y, bool(converged))
+
+
+def vectors(factors: Factors, table: str = "words", power: float = 0.5) -> np.ndarray:
+    """The "words" w s^power, the "contexts" y s^power, or their "mean". 0.5 gives M ~ W Y^T."""
+    require_choice("table", table, ("words", "contexts", "mean"))
+    w, s, y, _ = factors
+    chosen = w if table == "words" else y if table == "contexts" else (w + y) / 2
+    return chosen * (s**power * (s > 1e-6 * s[0]))[None]
+
+
+def _upper_triangle(ids: np.ndarray, words: int, weights: np.ndarray) -> csr_array:
+    """Each pair becomes one integer, of its two words and its offset, so one sort groups them."""
+    line, ids = np.cumsum(ids == BREAK, dtype=np.int32)[ids != BREAK], ids[ids != BREAK]
+    bits, offset_bits = (words - 1).bit_length(), (len(weights) - 1).bit_length()
+    parts = []
+    for j in range(1, len(weights) + 1):
+        key = np.minimum(ids[j:], ids[:-j]).astype(np.int64) << bits
+        key |= np.maximum(ids[j:], ids[:-j])
+        key <<= offset_bits
+        key |= j - 1
+        parts.append(key[line[j:] == line[:-j]])
+    keys = np.concatenate(parts)
+    del parts
+    keys.sort()
+    values = weights[keys & (1 << offset_bits) - 1]
+    keys >>= offset_bits
+    firsts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1])[: len(keys)])
+    keys = keys[firsts]
+    starts = keys.searchsorted(np.arange(words + 1) << bits).astype(np.int32)
+    columns = (keys & (1 << bits) - 1).astype(np.int32)
+    return csr_array((np.add.reduceat(values, firsts), columns, starts), (words, words))

@@ -1,0 +1,71 @@
+"""Latent semantic analysis (Deerwester et al. 1990): the uncentred SVD of documents x words.
+
+With X ~ U S V^T, documents are the rows of U S^a and words are the rows of V S^(1-a).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+from scipy.sparse import csr_array
+
+from ..errors import require_choice
+from .vocabulary import BREAK
+
+WEIGHTINGS = ("presence", "counts", "tfidf", "log_entropy")
+
+
+class Params(NamedTuple):
+    weights: Float[np.ndarray, " words"]
+    s: Float[np.ndarray, " k"]
+    v: Float[np.ndarray, "words k"]
+
+
+def count(ids: Int[np.ndarray, " stream"], words: int) -> csr_array:
+    """Documents x words, from a stream of ids in which `BREAK` ends each document."""
+    ends = np.flatnonzero(ids == BREAK)
+    starts, found = np.append(0, ends - np.arange(len(ends))), np.asarray(ids[ids != BREAK])
+    counts = csr_array((np.ones(len(found), np.float32), found, starts), (len(ends), words))
+    counts.sum_duplicates()
+    return counts
+
+
+def word_weights(counts: csr_array, weighting: str) -> Float[np.ndarray, " words"]:
+    """For n documents: 1 + log((1 + n) / (1 + df)) in tf-idf, and 1 - H / log n in log-entropy.
+
+    df counts the documents that hold the word. H is the entropy of its spread over them.
+    """
+    require_choice("weighting", weighting, WEIGHTINGS)
+    (n, words), column = counts.shape, counts.indices
+    weights = np.ones(words)
+    if weighting == "tfidf":
+        weights += np.log((1 + n) / (1 + np.bincount(column, minlength=words)))
+    if weighting == "log_entropy":
+        p = counts.data / np.bincount(column, counts.data, words)[column]
+        weights += np.bincount(column, p * np.log(p), words) / np.log(max(2, n))
+    return weights.clip(0).astype(np.float32)
+
+
+def weigh(counts: csr_array, weights: np.ndarray, weighting: str, normalize: bool) -> csr_array:
+    """X: presence, count or log(1 + count), times the word's weight; with unit rows if asked."""
+    local = {"presence": np.sign, "log_entropy": np.log1p}.get(weighting, np.asarray)
+    values = local(counts.data) * weights[counts.indices]  # type: ignore[operator]
+    if normalize:
+        row = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
+        values /= np.sqrt(np.bincount(row, values**2)).clip(1e-30)[row]
+    return csr_array((values, counts.indices, counts.indptr), counts.shape)
+
+
+def documents(params: Params, x: csr_array, a: float = 1.0) -> Float[np.ndarray, "n k"]:
+    """X V S^(a-1), which is U S^a for the training documents, and folds in any others."""
+    return x @ params.v * _power(params.s, a - 1)
+
+
+def words(params: Params, a: float = 1.0) -> Float[np.ndarray, "words k"]:
+    """V S^(1-a)."""
+    return params.v * _power(params.s, 1 - a)
+
+
+def _power(s: np.ndarray, exponent: float) -> np.ndarray:
+    """Null directions are arbitrary, so they get no weight."""
+    return np.power(s, exponent, out=np.zeros_like(s), where=s > 1e-6 * s[0])
