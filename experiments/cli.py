@@ -9,6 +9,8 @@ from . import command
 
 COMMANDS = {
     "pca": "Find the directions in which rows of numbers vary most.",
+    "autoencoder": "Learn to compress, denoise and inpaint rows or images.",
+    "vae": "Learn to generate rows or images, and to score them.",
     "lsa": "Embed documents, to search them by meaning.",
     "pmi": "Learn word vectors by factorising co-occurrence counts.",
     "word2vec": "Learn word vectors from text.",

@@ -3,9 +3,12 @@
 Writes the latents of the new rows or documents in FILE. Columns are matched by name.
 With --decode, FILE holds latents and the output is the rows that they stand for.
 
-OUTPUT is a table if it ends in .csv or .tsv, and an array if it ends in .npy. With no extension
-it is a folder: of embeddings.npy and names.txt, or of PNG files for decoded images. Any other
-name gives a vector file. Without OUTPUT a table is printed.
+OUTPUT is a table if it ends in .csv or .tsv, an array with .npy, and a strip of images with .png.
+With no extension it is a folder: of embeddings.npy and names.txt, or of PNG files for images. Any
+other name gives a vector file. Without OUTPUT a table is printed.
+
+With an autoencoder, an OUTPUT that ends in .ltz is compressed, and such a FILE is decompressed.
+With a VAE, `latent encode RUN --sample=N [OUTPUT]` needs no FILE.
 """
 
 from pathlib import Path
@@ -19,10 +22,27 @@ from latent.settings import Dense
 
 from . import command
 
+_ACTIONS = {
+    "encode": ("pca", "autoencoder", "vae", "lsa"),
+    "decode": ("pca", "autoencoder", "vae"),
+    "interpolate": ("autoencoder", "vae"),
+    "sample": ("vae",),
+    **dict.fromkeys(("compress", "decompress", "denoise", "inpaint"), ("autoencoder",)),
+}
+"""The experiments whose runs can do each."""
+
 
 def main(argv: list[str]) -> None:
     values = flags.FlagValues()
     flags.DEFINE_bool("decode", False, "Turn latents into rows.", values)
+    flags.DEFINE_bool("denoise", False, "Write each row's reconstruction.", values)
+    flags.DEFINE_bool("inpaint", False, "Fill in empty cells, and what --mask hides.", values)
+    flags.DEFINE_string("mask", None, "An image or array, white or 1 where hidden.", values)
+    flags.DEFINE_float("step", None, "For a .ltz file: larger is smaller.", flag_values=values)
+    flags.DEFINE_integer("interpolate", None, "Steps between FILE's two rows.", 2, 10_000, values)
+    flags.DEFINE_integer("sample", None, "Draw this many from the prior.", 1, 10**6, values)
+    flags.DEFINE_integer("seed", 0, "For --sample.", 0, flag_values=values)
+    flags.DEFINE_string("network", None, "The module:function that the run used.", values)
     flags.DEFINE_bool("overwrite", False, "Replace OUTPUT if it exists.", values)
     flags.DEFINE_string("encoding", "utf-8", "The encoding of FILE.", values)
     flags.DEFINE_bool("header", None, "A table has a header; or --noheader.", values)
@@ -30,33 +50,65 @@ def main(argv: list[str]) -> None:
     if command.show_help(__doc__, values, argv):
         return
     arguments = command.parse(values, argv)
+    arguments[1:1] = [""] * bool(values.sample)
     if len(arguments) not in (2, 3):
         raise InputError("Give a run and a file, as in: latent encode RUN new.csv latents.csv")
-    output = Path(arguments[2]).expanduser() if arguments[2:] else None
+    source, output = arguments[1], Path(arguments[2]).expanduser() if arguments[2:] else None
     if output and output.exists() and not values.overwrite:
         raise InputError(f"{output} exists. Choose another name, or pass --overwrite.")
-    _encode(latent.load(arguments[0]), arguments[1], output, values)
+    action, model = _action(source, output, values), latent.load(arguments[0])
+    if (experiment := model.record["experiment"]) not in _ACTIONS[action]:
+        raise InputError(
+            f"A run of {experiment} cannot {action}; use {' or '.join(_ACTIONS[action])}."
+        )
+    if values.network and experiment in _ACTIONS["interpolate"]:
+        model = model.with_network(values.network)
+    _perform(action, model, source, output, values)
 
 
-def _encode(model: Any, source: str, output: Path | None, values: flags.FlagValues) -> None:
-    from latent.fit.dense import DenseModel  # noqa: PLC0415
-    from latent.io import documents, examples, outputs  # noqa: PLC0415
+def _action(source: str, output: Path | None, values: flags.FlagValues) -> str:
+    asked = {name: name in values and values[name].value for name in _ACTIONS}
+    asked["inpaint"] = asked["inpaint"] or values.mask
+    asked["compress"] = output and output.suffix == ".ltz"
+    if source.endswith(".ltz"):
+        asked |= {"decompress": True, "decode": False}
+    if len(actions := [name for name, is_asked in asked.items() if is_asked]) > 1:
+        raise InputError(f"Cannot {' and '.join(actions)} at once.")
+    if values.step is not None and not asked["compress"]:
+        raise InputError("--step is for an OUTPUT that ends in .ltz.")
+    return actions[0] if actions else "encode"
+
+
+def _perform(action: str, model: Any, source: str, output: Any, values: flags.FlagValues) -> None:
+    from latent.io import documents, examples, files, outputs  # noqa: PLC0415
 
     options: dict[str, Any] = {
         name: values[name].value for name in ("encoding", "header", "decimal")
     }
-    if model.record["experiment"] == "lsa" and not values.decode:
+    names: Any = None
+    if model.record["experiment"] == "lsa":
         found = documents.of(source, values.encoding, model.settings.text_field)
-        outputs.latents(output, [d.id for d in found], model.encode(d.text for d in found))
-    elif not isinstance(model, DenseModel):
-        verb = "decode" if values.decode else "encode new input"
-        raise InputError(f"A {model.record['experiment']} run cannot {verb}.")
-    elif values.decode:
+        return outputs.latents(output, [d.id for d in found], model.encode(d.text for d in found))
+    if action == "sample":
+        x = model.sample(values.sample, values.seed)
+    elif action == "decompress":
+        with files.find_one(source).open() as stream:
+            x, names = model.decompress(stream.read())
+    elif action == "decode":
         z = examples.read(source, Dense(**options), outputs.latent_layout(model.settings.dim))
-        outputs.rows(output, z.row_names, model.decode(z.x[:]), model.layout)
+        x, names = model.decode(z.x[:]), z.names
     else:
-        rows = model.read(source, **options)
-        outputs.latents(output, rows.row_names, model.encode(rows))
+        rows = model.read(source, action == "inpaint", **options)
+        if action == "encode":
+            return outputs.latents(output, rows.row_names, model.encode(rows))
+        if action == "compress":
+            return outputs.compressed(output, model.compress(rows, values.step), len(rows.x))
+        if action == "interpolate":
+            x = model.interpolate(rows, values.interpolate)
+        else:
+            x = model.inpaint(rows, values.mask) if action == "inpaint" else model.denoise(rows)
+            names = rows.names
+    return outputs.rows(output, names or list(map(str, range(len(x)))), x, model.layout)
 
 
 if __name__ == "__main__":

@@ -38,11 +38,15 @@ def scatter(
     return _plain(figure)
 
 
-def curves(lines: Mapping[str, tuple[Any, Any]], x: str, y: str, **options: Any) -> Figure:
-    """Named lines of (xs, ys). `options` go to `Axes.set`."""
+def curves(
+    lines: Mapping[str, tuple[Any, Any]], x: str, y: str, notes: Sequence[str] = (), **options: Any
+) -> Figure:
+    """Named lines of (xs, ys), with `notes` beside the last one's points. `options` go to `Axes.set`."""
     figure, axes = _canvas(6, 4)
     for name, (xs, ys) in lines.items():
         axes.plot(xs, ys, marker="." if len(xs) <= 60 else "", label=name)
+    for note, point in zip(notes, zip(xs, ys, strict=True), strict=False):
+        axes.annotate(note, point, (4, 4), textcoords="offset points", fontsize=8)
     axes.set(xlabel=x, ylabel=y, **options)
     axes.grid(alpha=0.3)
     if len(lines) > 1:
@@ -58,7 +62,13 @@ def pictures(rows: Mapping[str, Float[np.ndarray, "n height width *colour"]], ti
     ]
     sheet, height = np.vstack([np.hstack(list(row)) for row in padded]), padded[0].shape[1]
     figure, axes = _canvas(9, min(9, 0.7 + 8 * sheet.shape[0] / sheet.shape[1]))
-    axes.imshow(sheet.clip(0, 1), cmap="gray", vmin=0, vmax=1, interpolation="nearest")
+    axes.imshow(
+        np.nan_to_num(sheet, nan=0.5).clip(0, 1),
+        cmap="gray",
+        vmin=0,
+        vmax=1,
+        interpolation="nearest",
+    )
     axes.set_yticks((np.arange(len(rows)) + 0.5) * height, rows)
     axes.set(title=title, xticks=[])
     axes.tick_params(length=0)
@@ -70,9 +80,9 @@ def heatmap(
 ) -> Figure:
     """Signed values, red above zero and blue below, in the 40 columns that have the largest."""
     values = np.stack(list(rows.values()))
-    kept = np.sort(np.argsort(-abs(values).max(0), kind="stable")[:40])
+    kept = np.sort(np.argsort(-np.nan_to_num(abs(values)).max(0), kind="stable")[:40])
     figure, axes = _canvas(max(6, 2.5 + 0.22 * len(kept)), 2.2 + 0.3 * len(rows))
-    limit = abs(values).max() or 1
+    limit = np.nan_to_num(abs(values)).max() or 1
     image = axes.imshow(values[:, kept], cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
     axes.set_xticks(range(len(kept)), [_short(columns[i]) for i in kept], rotation=60, ha="right")
     axes.set_yticks(range(len(rows)), rows)

@@ -43,3 +43,30 @@ def hinge(
 def n3(squared_moduli: Float[Array, "... dim"]) -> Float[Array, "..."]:
     """sum_i |x_i|^3, the nuclear 3-norm penalty of Lacroix et al. (2018)."""
     return (squared_moduli * jnp.sqrt(squared_moduli + 1e-30)).sum(-1)
+
+
+def squared_error(
+    reconstruction: Float[Array, "... d"], x: Float[Array, "... d"]
+) -> Float[Array, "..."]:
+    """|x - reconstruction|^2, summed over features."""
+    return jnp.square(x - reconstruction).sum(-1)
+
+
+def bernoulli(
+    logits: Float[Array, "... d"], x: Float[Array, "... d"], known: ArrayLike = True
+) -> Float[Array, "..."]:
+    """-log P(x) for independent bits with those logits, summed over the `known` features."""
+    return jnp.where(known, logistic(logits, x), 0).sum(-1)
+
+
+def gaussian_kl(
+    mean: Float[Array, "... k"],
+    log_std: Float[Array, "... k"],
+    lower: Float[Array, "... k k"] | None = None,
+) -> Float[Array, "... k"]:
+    """The terms of KL(N(mean, S) || N(0, I)) = (tr S + |mean|^2 - k - log det S) / 2, by latent.
+
+    S = L L^T, where L has exp(log_std) on its diagonal, and `lower` or zeros below it.
+    """
+    variance = jnp.exp(2 * log_std) + (0 if lower is None else jnp.square(lower).sum(-1))
+    return (variance + mean**2 - 1) / 2 - log_std

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from .. import _lazy
 
 if TYPE_CHECKING:
+    from .autoencoding import autoencoder as autoencoder
     from .components import PCAModel as PCAModel
     from .components import pca as pca
     from .counts import PMIModel as PMIModel
@@ -13,19 +14,26 @@ if TYPE_CHECKING:
     from .graph_model import GraphModel as GraphModel
     from .graphs import biggraph as biggraph
     from .lsa_model import LSAModel as LSAModel
+    from .neural_model import AutoencoderModel as AutoencoderModel
+    from .neural_model import VAEModel as VAEModel
+    from .variational import vae as vae
     from .word_model import WordModel as WordModel
     from .words import word2vec as word2vec
 
 _HOMES = {
+    "AutoencoderModel": "neural_model",
     "GraphModel": "graph_model",
     "LSAModel": "lsa_model",
     "PCAModel": "components",
     "PMIModel": "counts",
+    "VAEModel": "neural_model",
     "WordModel": "word_model",
+    "autoencoder": "autoencoding",
     "biggraph": "graphs",
     "lsa": "documents",
     "pca": "components",
     "pmi": "counts",
+    "vae": "variational",
     "word2vec": "words",
 }
 __all__ = [*_HOMES]  # noqa: PLE0604

@@ -61,7 +61,7 @@ def pca(data: Any, *, workdir: files.Location | None = None, **settings: Any) ->
     with run.claim(workdir, "pca", requested) as folder:
         found, split, inputs = dense.read(data, requested)
         read = time.monotonic()
-        resolved = requested.filled({"scaling": "std" if found.layout.columns else "none"})
+        resolved = requested.filled({"scaling": requested.scaling or dense.scaling(found, split)})
         resolved, record = run.settle(folder, "pca", requested, resolved, data, inputs)
         if folder and runs.is_finished(folder):
             return PCAModel.load(folder)

@@ -72,9 +72,11 @@ class DenseModel(run.Trained):
         run.finish(folder, self.embedding, arrays, self.results, self.figures())
 
 
-def read(data: Any, settings: Dense) -> tuple[Examples, examples.Split, Iterable[Any]]:
+def read(
+    data: Any, settings: Dense, like: Layout | None = None, missing: bool = False
+) -> tuple[Examples, examples.Split, Iterable[Any]]:
     """The examples, their split, and what identifies them."""
-    found = examples.read(data, settings)
+    found = examples.read(data, settings, like, missing)
     split = examples.split(found, settings.seed)
     log.info(
         f"Read {len(found.x):,} rows of {' x '.join(map(str, found.layout.shape))} numbers: "
@@ -87,6 +89,19 @@ def read(data: Any, settings: Dense) -> tuple[Examples, examples.Split, Iterable
         yield from (found.names or (), found.layout.columns, split.test)
 
     return found, split, inputs()
+
+
+def scaling(found: Examples, split: examples.Split, always: bool = False) -> str:
+    """A table in mixed units is standardised, or its largest column would be all that counts."""
+    if found.layout.pixels or not (found.is_table or always):
+        return "none"
+    if not always:
+        spreads = np.nanstd(found.x[split.train], 0)
+        spreads = spreads[spreads > 1e-9 * spreads.max()]
+        if not len(spreads) or spreads.max() < 10 * np.quantile(spreads, 0.5, method="lower"):
+            return "none"
+        log.info("The columns differ widely in spread, so each is scaled by its own.")
+    return "std"
 
 
 def read_layout(folder: Path) -> Layout:
@@ -105,7 +120,8 @@ def compare(layout: Layout, rows: Mapping[str, np.ndarray], title: str) -> Any:
     if layout.pixels:
         return figures.pictures({k: x.reshape(-1, *layout.shape) for k, x in rows.items()}, title)
     first = next(iter(rows.values()))
-    mean, spread = first.mean(0), first.std(0)
+    known = np.ma.masked_invalid(first)
+    mean, spread = known.mean(0).filled(0), known.std(0).filled(0)
     lines = {
         f"{name} {i + 1}": (x[i] - mean) / (spread + (spread == 0))
         for i in range(min(len(first), SHOWN // len(rows)))

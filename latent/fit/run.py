@@ -118,13 +118,27 @@ def settle(
 
 def begin(folder: Path | None, record: dict[str, Any], job: rounds.Job, state: Any) -> None:
     """Records the run in `folder`, once a user's own functions have been traced without fault."""
-    if any(":" in str(record["config"].get(name)) for name in ("loss", "optimizer", "scorer")):
+    if _own_functions(record):
         batch = jax.tree.map(lambda x: x[0], job.feed(0)[0])
-        try:
+        with own_code(record):
             jax.eval_shape(lambda state: job.step(state, batch, jnp.float32(0), None), state)
-        except (TypeError, ValueError, AttributeError, AssertionError) as error:
-            raise InputError(f"Your own loss, optimizer or scorer failed: {error}") from error
     announce(folder, record)
+
+
+@contextlib.contextmanager
+def own_code(record: dict[str, Any]) -> Iterator[None]:
+    """Puts a fault in one line, if the run has functions of the user's that may have caused it."""
+    try:
+        yield
+    except Exception as error:  # Their code may raise anything.
+        if isinstance(error, InputError) or not (own := _own_functions(record)):
+            raise
+        raise InputError(f"Your own {' or '.join(own)} failed: {error}") from error
+
+
+def _own_functions(record: dict[str, Any]) -> list[str]:
+    fields = "loss", "optimizer", "scorer", "network"
+    return [name for name in fields if ":" in str(record["config"].get(name))]
 
 
 def announce(folder: Path | None, record: dict[str, Any]) -> None:
@@ -199,6 +213,10 @@ def row_optimizer(choice: str | Callable) -> rows.Optimizer:
     make = function(choice)
     if not callable(make):
         return getattr(rows, make)()
+    require_optax(make)
+    return rows.from_optax(make)
+
+
+def require_optax(make: Callable) -> None:
     if not isinstance(make(1.0), optax.GradientTransformation):
         raise InputError("optimizer must be a function from a rate to an optax optimiser.")
-    return rows.from_optax(make)

@@ -8,10 +8,12 @@ from ..errors import InputError
 from ..io import files, runs
 
 _MODELS = {
+    "autoencoder": "AutoencoderModel",
     "biggraph": "GraphModel",
     "lsa": "LSAModel",
     "pca": "PCAModel",
     "pmi": "PMIModel",
+    "vae": "VAEModel",
     "word2vec": "WordModel",
 }
 

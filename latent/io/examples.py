@@ -89,6 +89,7 @@ class Examples(NamedTuple):
     test: np.ndarray | None = None
     """The rows that the data itself sets aside."""
     is_embedding: bool = False
+    is_table: bool = False
 
     @property
     def row_names(self) -> tuple[str, ...]:
@@ -213,6 +214,7 @@ def _joined(parts: list[Found], titles: list[str]) -> Found:
     labels = [e.labels for e in each if e.labels is not None]
     examples = _array(stack([e.x.source for e in each]))._replace(
         layout=first.layout,
+        is_table=first.is_table,
         names=names if len(set(names)) == len(owner) else None,
         labels=np.concatenate(labels) if len(labels) == len(each) else None,
         test=np.flatnonzero(np.array([bool(_TEST.search(title)) for title in titles])[owner]),
@@ -221,7 +223,7 @@ def _joined(parts: list[Found], titles: list[str]) -> Found:
 
 
 def _table(table: columns.Table) -> Found:
-    examples = _array(table.values)
+    examples = _array(table.values)._replace(is_table=True)
     layout = examples.layout._replace(columns=table.columns)
     return examples._replace(layout=layout, names=table.names, labels=table.labels), table.where
 

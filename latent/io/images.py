@@ -37,10 +37,27 @@ def write(folder: Path, names: Sequence[str], images: np.ndarray) -> None:
     paths = [folder.joinpath(*_safe_parts(name)) for name in names]
     if len(set(paths)) < len(paths):
         raise InputError("Two of these names would share a PNG file. Write a .npy file.")
-    for path, image in zip(paths, np.rint(images.clip(0, 1) * 255).astype(np.uint8), strict=True):
+    for path, image in zip(paths, images, strict=True):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with files.atomic(path) as stream:
-            Image.fromarray(image[..., 0] if image.shape[2:] == (1,) else image).save(stream, "png")
+        write_one(path, image)
+
+
+def write_one(path: Path, image: np.ndarray) -> None:
+    with files.atomic(path) as stream:
+        picture(image).save(stream, "png")
+
+
+def picture(image: np.ndarray) -> Image.Image:
+    """From values between 0 and 1."""
+    pixels = np.rint(image.clip(0, 1) * 255).astype(np.uint8)
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
+
+
+def strip(images: np.ndarray, width: int = 16) -> np.ndarray:
+    """The images side by side, in rows of `width` at most."""
+    width = min(width, len(images))
+    padded = np.concatenate([images, np.zeros((-len(images) % width, *images.shape[1:]))])
+    return np.vstack([np.hstack(list(row)) for row in padded.reshape(-1, width, *images.shape[1:])])
 
 
 def _safe_parts(name: str) -> list[str]:

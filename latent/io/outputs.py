@@ -22,6 +22,12 @@ def latents(path: Path | None, names: Sequence[str], z: np.ndarray) -> None:
     rows(path, names, z, latent_layout(z.shape[1]))
 
 
+def compressed(path: Path, data: bytes, count: int) -> None:
+    with files.atomic(path) as stream:
+        stream.write(data)
+    log.info(f"Wrote {count:,} rows to {path} in {len(data):,} bytes.")
+
+
 def rows(path: Path | None, names: Sequence[str], x: np.ndarray, layout: Layout) -> None:
     """A table, an array, images or vectors; or with no `path`, a table on standard output."""
     flat = x.reshape(len(x), -1)
@@ -38,6 +44,8 @@ def rows(path: Path | None, names: Sequence[str], x: np.ndarray, layout: Layout)
     elif layout.pixels and not kind:
         runs.require_none(path)
         images.write(path, names, x)
+    elif layout.pixels and kind == ".png":
+        images.write_one(path, images.strip(x))
     elif kind in (*images.SUFFIXES, ".npz", ".parquet", ".xlsx", ".json"):
         raise InputError(f"Cannot write {kind}. Name a .csv, .tsv or .npy file, or a folder.")
     else:

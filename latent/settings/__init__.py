@@ -7,6 +7,7 @@ from .base import Settings, Training, kind, plain
 from .biggraph import GRAPH_MODELS, BigGraph
 from .counting import LSA, PMI
 from .dense import PCA, Dense
+from .neural import VAE, Autoencoder
 from .word2vec import Word2Vec
 
 __all__ = [
@@ -14,6 +15,8 @@ __all__ = [
     "LSA",
     "PCA",
     "PMI",
+    "VAE",
+    "Autoencoder",
     "BigGraph",
     "Dense",
     "Settings",

@@ -1,8 +1,14 @@
 """The settings of the methods whose examples are rows of numbers."""
 
 import dataclasses
+from typing import Any
 
 from .base import Settings, setting, tolerance
+
+
+def scaling(*others: str) -> Any:
+    meaning = "What divides each column: std for a table whose columns differ tenfold in spread."
+    return setting(None, meaning, choices=("none", "std", *others))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,11 +40,7 @@ class PCA(Dense):
         most=1,
     )
     center: bool = setting(True, "Subtract the mean row.")
-    scaling: str | None = setting(
-        None,
-        "What divides each column: std for a table with a header, otherwise none.",
-        choices=("none", "std", "l2"),
-    )
+    scaling: str | None = scaling("l2")
     whiten: bool = setting(False, "Give each latent variance 1.")
     refit: bool = setting(True, "After scoring, fit again on all rows but a given test part.")
     tol: float = tolerance()

@@ -34,6 +34,8 @@ class Validation(NamedTuple):
     every: int
     patience: int = 0
     """Stop after this many scores in a row that are not the best; 0 never stops."""
+    first: float = -math.inf
+    """The score of the params that training starts from, if they may be the ones kept."""
 
     def is_spent(self, scores: list[float]) -> bool:
         return bool(scores) and 0 < self.patience < len(scores) - np.argmax(scores).item()
@@ -82,7 +84,7 @@ def train(
                 raise _diverged(step, f"the loss is {metrics['loss']:.3g}")
             if validation and (done % validation.every == 0 or done == job.rounds):
                 metrics["valid_score"] = validation.score(state.params)
-                if metrics["valid_score"] > max(scores, default=-math.inf):
+                if metrics["valid_score"] > max([validation.first, *scores]):
                     best = jax.tree.map(jnp.copy, state.params)
                 scores.append(metrics["valid_score"])
             history.append({"step": step, **metrics, f"{job.unit}_per_second": round(rate)})

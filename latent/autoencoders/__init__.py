@@ -1,0 +1,1 @@
+"""Autoencoders and variational autoencoders, as pure functions."""

@@ -1,0 +1,64 @@
+"""The autoencoder: z = f0(x), and f1(z) should be x again, even if f0 saw it damaged."""
+
+import dataclasses
+
+import chex
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from . import core
+from .core import Latents, Metrics, Params, Rows, State, decode, init
+from .corruptions import Corruption
+
+__all__ = ["Model", "corrupt", "decode", "encode", "init", "inpaint", "loss", "step"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Model(core.Model):
+    corruptions: tuple[Corruption, ...] = ()
+    """Applied in turn to the encoder's input, in training."""
+
+
+def encode(params: Params, x: Rows, model: Model) -> Latents:
+    return core.encoder(params, x, model)
+
+
+def corrupt(key: PRNGKeyArray, x: Rows, model: Model, axis_name: str | None = None) -> Rows:
+    for number, corruption in enumerate(model.corruptions):
+        keys = core.row_keys(jax.random.fold_in(key, number), len(x), axis_name)
+        x = jax.vmap(corruption)(keys, x.reshape(len(x), *model.shape)).reshape(x.shape)
+    return x
+
+
+def inpaint(params: Params, x: Rows, model: Model) -> Rows:
+    """x, with its reconstruction where it is NaN."""
+    return jnp.where(jnp.isnan(x), decode(params, encode(params, x, model), model), x)
+
+
+def loss(
+    params: Params, key: PRNGKeyArray, x: Rows, model: Model, axis_name: str | None = None
+) -> Float[Array, " n"]:
+    """By default |x - f1(f0(corrupt(x)))|^2: summed over features, one value an example."""
+    z = encode(params, corrupt(key, x, model, axis_name), model)
+    chex.assert_shape(z, (len(x), model.dim), custom_message="The encoder must give dim latents")
+    values = core.reconstruction_loss(core.decoder(params, z, model), x, model)
+    chex.assert_shape(values, (len(x),), custom_message="Give one loss an example")
+    return values
+
+
+def step(
+    state: State,
+    key: PRNGKeyArray,
+    x: Rows,
+    rate: ArrayLike,
+    model: Model,
+    axis_name: str | None = None,
+) -> tuple[State, Metrics]:
+    """Descends the mean loss. With `axis_name`, each device brings as many rows, and one key."""
+
+    def objective(params: Params) -> Metrics:
+        return {"loss": loss(params, key, x, model, axis_name).mean()}
+
+    return core.descend(state, objective, rate, model, axis_name)

@@ -1,0 +1,212 @@
+"""What fitting an autoencoder and a VAE share: scaled data, a start, and the training itself."""
+
+import dataclasses
+import functools
+import itertools
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import optax
+
+from .. import pca
+from ..autoencoders import core, scaling
+from ..embedding import Embedding
+from ..errors import InputError
+from ..io import masks, runs
+from ..io.examples import Examples, Rows, Split
+from ..pca import moments
+from ..training import loop
+from . import dense, neural_job, run
+from .neural_model import NeuralModel
+
+_INHERITED = ("dim", "hidden", "shortcut", "sigmoid", "scaling", "network", "loss", "alpha")
+
+
+class Data(NamedTuple):
+    """Rows as they were read, with what training takes from them."""
+
+    found: Examples
+    split: Split
+    complete: Rows
+    """All the rows, with the training mean in any that is missing."""
+    scaling: scaling.Scaling
+    moments: moments.Moments
+    """Of the scaled training rows: their mean and their variance."""
+    start: Any
+    """The model that `init_from` names."""
+
+    def part(self, name: str) -> Rows:
+        return self.found.x.take(getattr(self.split, name))
+
+    def sample(self, name: str, most: int = 10_000) -> np.ndarray:
+        """Evenly spaced rows of a part, few enough to hold in memory several times."""
+        return self.part(name)[:: self.spacing(name, most)]
+
+    def spacing(self, name: str, most: int = 10_000) -> int:
+        n, d = self.part(name).shape
+        return math.ceil(n / min(most, max(16, (1 << 23) // d)))
+
+
+def prepare(
+    data: Any, requested: Any, kind: type[NeuralModel], folder: Path | None, name: str
+) -> tuple[Data, Any, dict]:
+    """The data, the settings to train with, and their record."""
+    asked, start = _start(requested, kind, name)
+    may_miss = getattr(asked, "hide", "none") != "none"
+    found, split, inputs = dense.read(data, asked, start and start.layout, may_miss)
+    complete = _complete(found, split) if may_miss else found.x
+    train = complete.take(split.train)
+    resolved = neural_job.resolve(asked, train, found.layout)
+    kind_of_scaling = resolved.scaling or ("none" if resolved.sigmoid else None)
+    resolved = resolved.filled(
+        {"scaling": kind_of_scaling or dense.scaling(found, split, name == "vae")}
+    )
+
+    mean, squares = moments.of(train, diagonal=True)
+    variance = squares.clip(0) / len(train)
+    if not variance.any():
+        raise InputError("All the training rows are the same, so there is nothing to learn.")
+    if resolved.sigmoid and any(((x < 0) | (x > 1)).any() for x in found.x.blocks()):
+        raise InputError("A sigmoid, and the Bernoulli loss, need data from 0 to 1.")
+    if found.layout.pixels or resolved.sigmoid:
+        if resolved.scaling != "none":
+            raise InputError("Pixels and probabilities are not scaled. Leave out `scaling`.")
+        scaled = scaling.identity(len(mean))
+    else:
+        scaled = (
+            start.scaling
+            if start
+            else scaling.of(mean.astype(train.dtype), variance, resolved.scaling)
+        )
+    own = moments.Moments(scaled.apply(mean[None])[0], variance / scaled.scale**2)
+    more = [*start.arrays().values()] if start else []
+    if mask := getattr(asked, "mask", None):
+        more.append(masks.read(mask, found.layout.shape, size=asked.image_size))
+    inputs = itertools.chain(inputs, more)
+    resolved, record = run.settle(folder, name, requested, resolved, data, inputs)
+    return Data(found, split, complete, scaled, own, start), resolved, record
+
+
+def components(data: Data, dim: int) -> tuple[pca.Params, pca.Spectrum]:
+    """PCA of the training rows, from the input's units to latents in the networks' units."""
+    train, scale = data.complete.take(data.split.train), data.scaling.scale
+    is_even = (scale == scale[0]).all()
+    scaling = "none" if is_even else "std"
+    params, spectrum = pca.fit(train.matrix(), min(dim, *train.shape), scaling=scaling)
+    unit = 1 / scale[0] if is_even else (len(train) / (len(train) - 1)) ** 0.5
+    spectrum = pca.Spectrum(spectrum.variances * unit**2, spectrum.total * unit**2)
+    return params._replace(scale=params.scale / np.float32(unit)), spectrum
+
+
+def anchor(
+    data: Data, v: np.ndarray, down: Any, up: Any, bias: np.ndarray, dim: int
+) -> core.Anchor:
+    """A start at the components v, each scaled by `down` into a latent and by `up` out of it."""
+    spare = [(0, dim - len(v)), (0, 0)]
+    parts = (
+        data.moments.mean,
+        np.pad(v * down[:, None], spare).T,
+        np.pad(v * up[:, None], spare),
+        bias,
+    )
+    return core.Anchor(*(np.float32(part) for part in parts))  # type: ignore[arg-type]
+
+
+def trainable(model: Any, settings: Any, **fields: Any) -> Any:
+    """The pure `model` with its optimiser, and other `fields` that only training needs."""
+    make = run.function(settings.optimizer)
+    if make == "adamw":
+        make = functools.partial(optax.adamw, b2=0.99, weight_decay=settings.weight_decay)
+    run.require_optax(make)
+    return dataclasses.replace(model, optimizer=make, freeze_encoder=settings.freeze, **fields)
+
+
+def train(
+    data: Data,
+    settings: Any,
+    model: core.Model,
+    start: core.Anchor | None,
+    step: Callable,
+    score: Callable[[core.Params], float],
+    record: dict,
+    **options: Any,
+) -> tuple[core.Params, run.Results]:
+    """The params with the best `score`, which may be the first. `options` are for `loop.train`."""
+    began, first = time.monotonic(), start or core.Anchor(data.moments.mean)  # type: ignore[arg-type]
+    job = neural_job.job(step, data.part("train"), data.scaling, settings, data.found.layout)
+    with run.own_code(record):
+        state = jax.jit(lambda key, first: core.init(key, model, first))(
+            jax.random.key(settings.seed), first
+        )
+    if data.start:
+        state = state._replace(params=jax.tree.map(jax.numpy.array, data.start.params))
+    run.begin(options["workdir"], record, job, state)
+    every = math.ceil(job.rounds / 40)
+    validation = loop.Validation(score, every, settings.patience, score(state.params))
+    seconds = settings.checkpoint_seconds
+    params, history = loop.train(
+        job, state, validation=validation, checkpoint_seconds=seconds, **options
+    )
+    best = max(history, key=lambda line: line.get("valid_score", -math.inf))
+    return jax.device_get(params), {
+        "best_step": best["step"] if best["valid_score"] > validation.first else 0,
+        "steps": history[-1]["step"],
+        "weights": sum(x.size for x in jax.tree.leaves(params)),
+        "examples_per_second": float(np.median([line["examples_per_second"] for line in history])),
+        "train_seconds": time.monotonic() - began,
+    }
+
+
+def draft(kind: type, data: Data, settings: Any, record: dict, params: Any = None) -> Any:
+    """A model that can encode and decode, but has no results, embedding or figures yet."""
+    own = settings.network if settings.network not in ("linear", "mlp", "conv") else None
+    parts = data.found.layout, params, None, dict, data.scaling, own
+    return kind({}, record, settings, *parts)
+
+
+def finished(model: Any, data: Data, figures: Callable, folder: Path | None, began: float) -> Any:
+    """`model` with the latents of all the rows, and stored if there is a `folder`."""
+    z = model.latents(data.found.x)
+    model.results.update(dense.sizes(data.split), evaluate_seconds=time.monotonic() - began)
+
+    def with_map() -> dict[str, Any]:
+        flat = pca.encode(pca.fit(z, 2)[0], z) if z.shape[1] > 2 else z
+        return figures() | {"map": dense.latent_map(flat, data.found, "Latents")}
+
+    model = dataclasses.replace(
+        model, embedding=Embedding(data.found.row_names, z), figures=with_map
+    )
+    if folder:
+        model.finish(folder)
+    return model
+
+
+def _start(requested: Any, kind: type[NeuralModel], name: str) -> tuple[Any, Any]:
+    if not requested.init_from:
+        return requested, None
+    if not runs.holds(requested.init_from, name):
+        raise InputError(f"init_from must be a run of {name}, and {requested.init_from} is not.")
+    old = kind.load(requested.init_from)
+    was = old.settings.as_dict()
+    # A user's own code is never imported on a stored run's word.
+    asked = requested.filled({k: was[k] for k in _INHERITED if k in was and ":" not in str(was[k])})
+    for field in ("dim", "hidden", "shortcut", "sigmoid", "scaling", "network", "covariance"):
+        if asked.as_dict().get(field) != was.get(field):
+            raise InputError(f"{asked.init_from} has {field}={was[field]}; continue with the same.")
+    return asked, old
+
+
+def _complete(found: Examples, split: Split) -> Rows:
+    if not any(np.isnan(block).any() for block in found.x.blocks()):
+        return found.x
+    x = found.x[:]
+    if (empty := np.isnan(x[split.train]).all(0)).any():
+        raise InputError(
+            f"The column {found.layout.column_names[empty.argmax()]!r} has no numbers."
+        )
+    return Rows(np.where(np.isnan(x), np.nanmean(x[split.train], 0), x), found.x.ids)

@@ -1,0 +1,137 @@
+"""Chooses a network's settings from its data, and turns both into a job for the training loop."""
+
+import dataclasses
+import functools
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ..autoencoders.scaling import Scaling
+from ..errors import InputError
+from ..io.examples import Layout, Rows
+from ..settings import VAE
+from ..training.rounds import Job
+
+BUDGET = 4e12
+"""The multiplications, in forward passes, that a run with automatic `epochs` may make."""
+
+MAX_WEIGHTS = 200_000_000
+
+_ROUND_PRODUCTS, _ROUND_NUMBERS = 3e10, 1 << 23
+_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+
+
+def resolve(asked: Any, train: Rows, layout: Layout) -> Any:
+    """Fills in what the user left open, but for `alpha`.
+
+    Large sets of black and white images are learned from nothing, through a sigmoid. All other
+    data starts at PCA, so that even a small set does no worse.
+    """
+    (n, d), is_vae = train.shape, isinstance(asked, VAE)
+    sample = train[:: -(-n // min(1000, max(8, (1 << 22) // d)))]
+    is_stark = layout.pixels and np.mean((sample < 0.05) | (sample > 0.95)) > 0.55
+    settings = asked.filled({"loss": "bernoulli" if is_vae and is_stark else "squared_error"})
+    settings = settings.filled({"network": "conv" if layout.pixels and d > 1 << 14 else "mlp"})
+    is_built_in, is_bits = settings.network in ("mlp", "conv"), settings.loss == "bernoulli"
+    wants_sigmoid = is_stark and n >= 5000 and settings.network != "linear" and not asked.shortcut
+    settings = settings.filled({"sigmoid": bool(is_bits or wants_sigmoid)})
+    width = int(np.clip(2 ** math.ceil(math.log2(min(16 * d, n / 4))), 64, 512))
+    hidden = {"mlp": f"{width},{width if is_vae else width // 2}", "conv": _channels(layout.shape)}
+    batch = 16 if d > 1 << 14 else int(np.clip(2 ** round(math.log2(n) / 2 - 1), 16, 256))
+    settings = settings.filled(
+        {
+            "dim": min(32, math.ceil(d / 4), math.ceil(n / 2)),
+            "shortcut": is_built_in and not settings.sigmoid,
+            "hidden": hidden.get(settings.network, ""),
+            "batch_size": batch if jax.default_backend() == "cpu" else min(4 * batch, n),
+            "learning_rate": 0.01 if settings.network == "linear" else 0.002,
+        }
+    )
+    steps = np.clip(BUDGET / 4 / _products(settings, layout) / settings.batch_size, 200, 10**5)
+    epochs = int(np.clip(steps * settings.batch_size / n, 1, max(60, 10**5 / n)))
+    settings = settings.filled({"epochs": epochs} | ({"binarize": is_bits} if is_vae else {}))
+    _check(settings, layout)
+    return settings
+
+
+def test_samples(settings: Any, layout: Layout, rows: int) -> int:
+    return int(np.clip(round(BUDGET / 4 / _products(settings, layout) / rows, -1), 10, 5000))
+
+
+def job(step: Callable, train: Rows, scaling: Scaling, settings: Any, layout: Layout) -> Job:
+    """`step(state, key, x, rate, done, axis_name)`. Batches run on from one epoch into the next."""
+    n, devices = len(train), jax.local_device_count()
+    batch = devices * math.ceil(min(settings.batch_size, n) / devices)
+    steps = math.ceil(settings.epochs * n / batch)
+    cost = batch * _products(settings, layout) * getattr(settings, "samples", 1)
+    longest = max(1, min(_ROUND_PRODUCTS // cost, _ROUND_NUMBERS // (batch * train.shape[1])))
+    rounds = max(math.ceil(steps / longest), min(steps, 40))
+    as_bytes = train.unit == 255  # Pixels travel as they are stored.
+
+    @functools.lru_cache(2)
+    def shuffled(epoch: int) -> np.ndarray:
+        return np.random.default_rng([settings.seed, epoch]).permutation(n)
+
+    def feed(number: int) -> tuple[np.ndarray, int]:
+        first, last = (i * steps // rounds * batch for i in (number, number + 1))
+        epochs = range(first // n, (last - 1) // n + 1)
+        rows = np.concatenate([shuffled(e)[max(0, first - e * n) : last - e * n] for e in epochs])
+        x = np.asarray(train.source[train.ids[rows]]) if as_bytes else scaling.apply(train[rows])
+        return x.reshape(-1, batch, train.shape[1]), len(rows)
+
+    def advance(state: Any, x: jax.Array, done: jax.Array, axis_name: str | None) -> Any:
+        key = jax.random.fold_in(jax.random.key(settings.seed), state.step + 1)
+        rate = jnp.minimum(1, (done + 1 / steps) / 0.03) * (1 + jnp.cos(jnp.pi * done)) / 2
+        return step(
+            state, key, x / 255 if as_bytes else x, settings.learning_rate * rate, done, axis_name
+        )
+
+    return Job(advance, feed, rounds, math.ceil(steps / rounds), cpu_options=_CPU_OPTIONS)
+
+
+def shortened(settings: Any, train: Rows, steps: int) -> tuple[Any, Rows]:
+    """Settings and rows for a job of about that many steps."""
+    wanted = steps * min(settings.batch_size, len(train))
+    rows = np.random.default_rng(settings.seed).permutation(len(train))[:wanted]
+    return dataclasses.replace(settings, epochs=max(1, wanted // len(rows))), train.take(rows)
+
+
+def _channels(shape: tuple[int, ...]) -> str:
+    """Levels down to a side of 8 at most."""
+    levels = max(1, math.ceil(math.log2(max(shape[:2]) / 8)))
+    return ",".join(str(32 if level < levels - 1 else 64) for level in range(levels))
+
+
+def _products(settings: Any, layout: Layout) -> int:
+    """About how many multiplications an example takes, through both networks."""
+    d, widths = math.prod(layout.shape), settings.widths
+    if settings.network != "conv":
+        widths = widths or (settings.network != "linear") * (512, 512)
+        return 2 * sum(a * b for a, b in itertools.pairwise([d, *widths, settings.dim]))
+    area = math.prod(layout.shape[:2])
+    pairs = itertools.pairwise([d // area, *widths])
+    return 2 * sum(9 * a * b * area // 4**level for level, (a, b) in enumerate(pairs)) + 10**6
+
+
+def _check(settings: Any, layout: Layout) -> None:
+    if settings.network == "conv" and not (len(layout.shape) in (2, 3) and settings.widths):
+        raise InputError(f"network=conv needs channels and images, not rows of {layout.shape}.")
+    if settings.network == "linear" and settings.widths:
+        raise InputError("network=linear has no hidden layers.")
+    if settings.shortcut and (
+        settings.sigmoid or settings.network not in ("linear", "mlp", "conv")
+    ):
+        raise InputError("shortcut needs a built-in network, squared error and no sigmoid.")
+    if settings.loss == "bernoulli" and not settings.sigmoid:
+        raise InputError("loss=bernoulli needs sigmoid.")
+    if getattr(settings, "binarize", False) and settings.loss != "bernoulli":
+        raise InputError("binarize needs loss=bernoulli.")
+    if settings.network == "mlp" and _products(settings, layout) > MAX_WEIGHTS:
+        raise InputError(
+            f"This network has over {MAX_WEIGHTS:,} weights. Lower hidden, or use conv."
+        )

@@ -1,0 +1,54 @@
+"""Quantised latents in a file, entropy-coded by LZMA's range coder.
+
+The file is "LTZ1", the model's 8-byte id, the step as float32, the count and dim as uint32, and
+an xz stream. That holds round(z / step), zigzag-coded, as four planes of bytes with a latent's
+values together; then any names, one a line.
+"""
+
+import lzma
+import struct
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Float
+
+from ..errors import InputError
+
+SUFFIX = ".ltz"
+
+_MAGIC, _HEADER = b"LTZ1", struct.Struct("<4s8sfII")
+_FILTERS = [{"id": lzma.FILTER_LZMA2, "dict_size": 1 << 16, "lc": 0, "pb": 0, "depth": 2}]
+_NAME_BYTES = 4096
+
+
+def pack(
+    z: Float[np.ndarray, "n dim"], step: float, model: bytes = b"", names: Sequence[str] = ()
+) -> bytes:
+    if not (np.float32(step) > 0 and abs(z).max(initial=0) < step * 2**30 < np.inf):
+        raise InputError(f"The step {step} does not suit these latents. Choose a larger one.")
+    levels = np.rint(z.T / np.float32(step)).astype("<i4", order="C")
+    planes = (levels << 1 ^ levels >> 31).reshape(-1, 1).view(np.uint8).T
+    body = planes.tobytes() + "\n".join(names).encode()
+    header = _HEADER.pack(_MAGIC, model, step, *z.shape)
+    return header + lzma.compress(body, check=lzma.CHECK_CRC32, filters=_FILTERS)
+
+
+def unpack(data: bytes, model: bytes = b"") -> tuple[Float[np.ndarray, "n dim"], list[str]]:
+    """The quantised latents, and their names if they have any."""
+    if len(data) < _HEADER.size or not data.startswith(_MAGIC):
+        raise InputError("This is not a file of compressed latents.")
+    _, maker, step, n, dim = _HEADER.unpack_from(data)
+    if maker != model.ljust(8, b"\0"):
+        raise InputError("These latents were compressed by another model.")
+    try:
+        stream, size = lzma.LZMADecompressor(memlimit=1 << 26), 4 * n * dim
+        body = stream.decompress(data[_HEADER.size :], min(size + n * _NAME_BYTES + 1, 1 << 62))
+        names = body[size:].decode().split("\n") if body[size:] else []
+        if not stream.eof or len(body) < size or len(names) not in (0, n):
+            raise ValueError("it is cut short")
+    except (lzma.LZMAError, ValueError) as error:
+        raise InputError(f"The file of compressed latents is damaged: {error}.") from error
+    codes = np.frombuffer(body, np.uint8, size).reshape(4, -1).T.copy().view("<i4")
+    return (codes >> 1 ^ -(codes & 1)).reshape(dim, n).T.astype(np.float32) * np.float32(
+        step
+    ), names
