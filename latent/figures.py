@@ -41,7 +41,7 @@ def scatter(
 def curves(
     lines: Mapping[str, tuple[Any, Any]], x: str, y: str, notes: Sequence[str] = (), **options: Any
 ) -> Figure:
-    """Named lines of (xs, ys), with `notes` beside the last one's points. `options` go to `Axes.set`."""
+    """Named lines of (xs, ys), with `notes` on the last. `options` go to `Axes.set`."""
     figure, axes = _canvas(6, 4)
     for name, (xs, ys) in lines.items():
         axes.plot(xs, ys, marker="." if len(xs) <= 60 else "", label=name)

@@ -11,11 +11,15 @@ from pathlib import Path
 from latent.errors import require_choice
 
 from .. import command
-from . import biggraph, word2vec
+from . import biggraph, matrices, vae, words
 
 CASES: dict[str, Callable] = {
-    "skipgram": functools.partial(word2vec.compare, "skipgram"),
-    "cbow": functools.partial(word2vec.compare, "cbow"),
+    "skipgram": functools.partial(words.compare, "skipgram"),
+    "cbow": functools.partial(words.compare, "cbow"),
+    "pmi": words.factorization,
+    **{"-".join(case): functools.partial(matrices.compare, *case) for case in matrices.SOLVERS},
+    "vae": functools.partial(vae.compare, "mlp"),
+    "vae-conv": functools.partial(vae.compare, "conv"),
     "biggraph": biggraph.training,
     "ranking": biggraph.ranking,
 }
@@ -30,10 +34,10 @@ def main(argv: list[str]) -> None:
         ours, *peers = CASES[argv[0]](argv[1:], Path(scratch))
     for name, cost, rate, quality in (ours, *peers):
         scores = "  ".join(
-            f"{key} {value:.3f}" for key, value in quality.items() if value is not None
+            f"{key} {value:.4g}" for key, value in quality.items() if value is not None
         )
         print(
-            f"{name:28}{cost.seconds:8.1f} s {cost.peak_bytes / 1e6:6.0f} MB  {rate:>21}  {scores}"
+            f"{name:28}{cost.seconds:9.4g} s {cost.peak_bytes / 1e6:6.0f} MB  {rate:>21}  {scores}"
         )
     for peer in peers:
         print(f"latent is {peer.cost.seconds / ours.cost.seconds:.2f}x as fast as {peer.name}.")

@@ -4,8 +4,6 @@ Both peers need PyTorch. $LATENT_PEER_PYTHON names the Python that has them.
 """
 
 import json
-import os
-import sys
 from pathlib import Path
 
 from latent.io import triples
@@ -63,7 +61,6 @@ def _peer(name: str, amount: int, graph: triples.Graph, scratch: Path) -> tuple[
     for split in triples.SPLITS:
         lines = (f"e{s}\tr{r}\te{d}\n" for s, r, d in getattr(graph, split).tolist())
         (scratch / f"{split}.tsv").write_text("".join(lines))
-    python = os.environ.get("LATENT_PEER_PYTHON", sys.executable)
-    arguments = ["-P", graph_peers.__file__, name, str(scratch), str(amount)]
-    cost = measure.python(arguments, scratch, python, PYSTOW_HOME=str(scratch), **_LARGE)
+    arguments = [graph_peers.__file__, name, str(scratch), str(amount)]
+    cost = measure.peer(arguments, scratch, PYSTOW_HOME=str(scratch), **_LARGE)
     return cost, json.loads((scratch / "peer.json").read_text())

@@ -44,3 +44,9 @@ def python(
             log.seek(0)
             raise InputError(f"{arguments[1]} failed: {''.join(log.readlines()[-1:])}")
     return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+
+
+def peer(arguments: list[str], scratch: Path, **environment: str) -> Cost:
+    """A script in the Python that $LATENT_PEER_PYTHON names, whose pins may clash with ours."""
+    executable = os.environ.get("LATENT_PEER_PYTHON", sys.executable)
+    return python(["-P", *arguments], scratch, executable, **environment)

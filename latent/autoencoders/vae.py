@@ -2,7 +2,7 @@
 
 The encoder gives N(mu, L L^T), and z = mu + L eps. The loss of an example is
 alpha * reconstruction + (1 - alpha) * KL. With the Bernoulli loss and alpha = 1/2 that is half the
-negative ELBO. With squared error it belongs to a Gaussian decoder of variance (1 - alpha) / 2 alpha.
+negative ELBO. Squared error implies a Gaussian decoder of variance (1 - alpha) / (2 alpha).
 """
 
 import dataclasses
@@ -165,7 +165,7 @@ def log_likelihood(
 ) -> tuple[Float[Array, " n"], Float[Array, " n"]]:
     """The ELBO, and log p(x) by importance sampling, in nats. Neither depends on alpha.
 
-    `variance` is that of a Gaussian decoder. The estimate is a lower bound, tight as `samples` grows.
+    `variance` is that of a Gaussian decoder. The estimate rises to the truth as `samples` grows.
     """
     chunks = math.ceil(samples * x.size / (1 << 19))
     size, features = math.ceil(samples / min(samples, chunks)), (x == x).sum(1, keepdims=True)

@@ -27,7 +27,7 @@ def report(
     test_labels: np.ndarray,
     seed: int,
 ) -> dict[str, float]:
-    """Logistic regression's mean accuracy over the draws, and k-means' agreement with the labels."""
+    """Logistic regression's mean accuracy over the draws, and how k-means fits the labels."""
     unit = np.sqrt(train.var(1).sum(-1).mean()) / 5 or 1  # So that one penalty suits all features.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)

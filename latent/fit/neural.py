@@ -14,7 +14,7 @@ import numpy as np
 import optax
 
 from .. import pca
-from ..autoencoders import core, scaling
+from ..autoencoders import core, networks, scaling
 from ..embedding import Embedding
 from ..errors import InputError
 from ..io import masks, runs
@@ -164,7 +164,7 @@ def train(
 
 def draft(kind: type, data: Data, settings: Any, record: dict, params: Any = None) -> Any:
     """A model that can encode and decode, but has no results, embedding or figures yet."""
-    own = settings.network if settings.network not in ("linear", "mlp", "conv") else None
+    own = settings.network if settings.network not in networks.BUILT_IN else None
     parts = data.found.layout, params, None, dict, data.scaling, own
     return kind({}, record, settings, *parts)
 

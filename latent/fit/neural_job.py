@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from ..autoencoders import networks
 from ..autoencoders.scaling import Scaling
 from ..errors import InputError
 from ..io.examples import Layout, Rows
@@ -37,11 +38,15 @@ def resolve(asked: Any, train: Rows, layout: Layout) -> Any:
     is_stark = layout.pixels and np.mean((sample < 0.05) | (sample > 0.95)) > 0.55
     settings = asked.filled({"loss": "bernoulli" if is_vae and is_stark else "squared_error"})
     settings = settings.filled({"network": "conv" if layout.pixels and d > 1 << 14 else "mlp"})
-    is_built_in, is_bits = settings.network in ("mlp", "conv"), settings.loss == "bernoulli"
+    is_built_in, is_bits = (
+        settings.network in ("mlp", "residual", "conv"),
+        settings.loss == "bernoulli",
+    )
     wants_sigmoid = is_stark and n >= 5000 and settings.network != "linear" and not asked.shortcut
     settings = settings.filled({"sigmoid": bool(is_bits or wants_sigmoid)})
     width = int(np.clip(2 ** math.ceil(math.log2(min(16 * d, n / 4))), 64, 512))
     hidden = {"mlp": f"{width},{width if is_vae else width // 2}", "conv": _channels(layout.shape)}
+    hidden["residual"] = ",".join([str(min(width, 256))] * 3)
     batch = 16 if d > 1 << 14 else int(np.clip(2 ** round(math.log2(n) / 2 - 1), 16, 256))
     settings = settings.filled(
         {
@@ -110,6 +115,8 @@ def _channels(shape: tuple[int, ...]) -> str:
 def _products(settings: Any, layout: Layout) -> int:
     """About how many multiplications an example takes, through both networks."""
     d, widths = math.prod(layout.shape), settings.widths
+    if settings.network == "residual" and widths:
+        return 2 * widths[0] * (d + settings.dim + 2 * sum(widths[1:]))
     if settings.network != "conv":
         widths = widths or (settings.network != "linear") * (512, 512)
         return 2 * sum(a * b for a, b in itertools.pairwise([d, *widths, settings.dim]))
@@ -121,17 +128,17 @@ def _products(settings: Any, layout: Layout) -> int:
 def _check(settings: Any, layout: Layout) -> None:
     if settings.network == "conv" and not (len(layout.shape) in (2, 3) and settings.widths):
         raise InputError(f"network=conv needs channels and images, not rows of {layout.shape}.")
+    if settings.network == "residual" and not settings.widths:
+        raise InputError("network=residual needs hidden widths.")
     if settings.network == "linear" and settings.widths:
         raise InputError("network=linear has no hidden layers.")
-    if settings.shortcut and (
-        settings.sigmoid or settings.network not in ("linear", "mlp", "conv")
-    ):
+    if settings.shortcut and (settings.sigmoid or settings.network not in networks.BUILT_IN):
         raise InputError("shortcut needs a built-in network, squared error and no sigmoid.")
     if settings.loss == "bernoulli" and not settings.sigmoid:
         raise InputError("loss=bernoulli needs sigmoid.")
     if getattr(settings, "binarize", False) and settings.loss != "bernoulli":
         raise InputError("binarize needs loss=bernoulli.")
-    if settings.network == "mlp" and _products(settings, layout) > MAX_WEIGHTS:
+    if settings.network != "conv" and _products(settings, layout) > MAX_WEIGHTS:
         raise InputError(
             f"This network has over {MAX_WEIGHTS:,} weights. Lower hidden, or use conv."
         )

@@ -40,9 +40,8 @@ def pure(settings: Any, layout: Layout, network: str | Callable | None) -> Any:
     is_vae, dim = isinstance(settings, VAE), settings.dim
     full = is_vae and settings.covariance == "full"
     sizes = layout.shape, vae.outputs(dim, full) if is_vae else dim, dim
-    if settings.network in ("linear", "mlp", "conv"):
-        build = networks.conv if settings.network == "conv" else networks.mlp
-        pair = build(*sizes, settings.widths, settings.shortcut)
+    if settings.network in networks.BUILT_IN:
+        pair = networks.BUILT_IN[settings.network](*sizes, settings.widths, settings.shortcut)
     elif network:
         pair = networks.Pair(*map(_Own, run.function(network)(*sizes)))
     else:

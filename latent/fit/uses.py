@@ -134,17 +134,17 @@ def _pca_curve(
     data: neural.Data, dim: int, x: np.ndarray, peak: float, most: float
 ) -> list[rates.Point]:
     """The best PSNR of any rank and step at each size, up to about `most` bytes."""
-    whole = neural.components(data, 4 * dim)[0]
-    z, points = Linear(whole).latents(x), []
+    whole, points = neural.components(data, 4 * dim)[0], []
+    z, limits = Linear(whole).latents(x), (0, 1) if data.found.layout.pixels else (-np.inf, np.inf)
+
+    def decode(first: np.ndarray) -> np.ndarray:
+        k = first.shape[1]
+        params = whole._replace(components=whole.components[:k], spread=whole.spread[:k])
+        return pca.decode(params, first).clip(*limits)
+
     for rank in sorted({min(z.shape[1], rank) for rank in (dim, 2 * dim, 4 * dim)}):
-        params = whole._replace(components=whole.components[:rank], spread=whole.spread[:rank])
-        decode, step = Linear(params).rows, 4 * float(z[:, 0].std()) or 1.0
-        for _ in range(12):
-            limit = (0, 1) if data.found.layout.pixels else (None, None)
-            points.append(
-                rates.of_latents(z[:, :rank], step, lambda z: decode(z).clip(*limit), x, peak)
-            )
-            step /= 2
+        for step in (4 * float(z[:, 0].std()) or 1.0) / 2.0 ** np.arange(12):
+            points.append(rates.of_latents(z[:, :rank], step, decode, x, peak))
             if points[-1].bytes > most:
                 break
     points.sort()

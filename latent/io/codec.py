@@ -1,12 +1,13 @@
 """Quantised latents in a file, entropy-coded by LZMA's range coder.
 
 The file is "LTZ1", the model's 8-byte id, the step as float32, the count and dim as uint32, and
-an xz stream. That holds round(z / step), zigzag-coded, as four planes of bytes with a latent's
-values together; then any names, one a line.
+an xz stream. That holds the CRC-32 of those 24 bytes; round(z / step), zigzag-coded, as four planes
+of bytes with a latent's values together; and any names, one a line.
 """
 
 import lzma
 import struct
+import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,8 +29,8 @@ def pack(
         raise InputError(f"The step {step} does not suit these latents. Choose a larger one.")
     levels = np.rint(z.T / np.float32(step)).astype("<i4", order="C")
     planes = (levels << 1 ^ levels >> 31).reshape(-1, 1).view(np.uint8).T
-    body = planes.tobytes() + "\n".join(names).encode()
     header = _HEADER.pack(_MAGIC, model, step, *z.shape)
+    body = _checksum(header) + planes.tobytes() + "\n".join(names).encode()
     return header + lzma.compress(body, check=lzma.CHECK_CRC32, filters=_FILTERS)
 
 
@@ -42,13 +43,19 @@ def unpack(data: bytes, model: bytes = b"") -> tuple[Float[np.ndarray, "n dim"],
         raise InputError("These latents were compressed by another model.")
     try:
         stream, size = lzma.LZMADecompressor(memlimit=1 << 26), 4 * n * dim
-        body = stream.decompress(data[_HEADER.size :], min(size + n * _NAME_BYTES + 1, 1 << 62))
+        if stream.decompress(data[_HEADER.size :], 4) != _checksum(data[: _HEADER.size]):
+            raise ValueError("its header does not fit")
+        body = stream.decompress(b"", min(size + n * _NAME_BYTES + 1, 1 << 62))
         names = body[size:].decode().split("\n") if body[size:] else []
         if not stream.eof or len(body) < size or len(names) not in (0, n):
             raise ValueError("it is cut short")
-    except (lzma.LZMAError, ValueError) as error:
+    except (lzma.LZMAError, ValueError, EOFError) as error:
         raise InputError(f"The file of compressed latents is damaged: {error}.") from error
     codes = np.frombuffer(body, np.uint8, size).reshape(4, -1).T.copy().view("<i4")
     return (codes >> 1 ^ -(codes & 1)).reshape(dim, n).T.astype(np.float32) * np.float32(
         step
     ), names
+
+
+def _checksum(header: bytes) -> bytes:
+    return zlib.crc32(header).to_bytes(4, "little")

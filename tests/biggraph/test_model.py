@@ -189,3 +189,17 @@ def test_relation_prediction_adds_a_softmax_over_relations(comparator, reciproca
         for s, r, d in chunks.edges[0]
     ]
     np.testing.assert_allclose(added[0], 3 * np.array(expected), atol=1e-4)
+
+
+def test_popular_negatives_still_stand_for_their_whole_type():
+    rng, popularity = np.random.default_rng(0), 1.0 + np.arange(N) ** 2
+    edges = rng.integers([N, R, N], size=(40_000, 3))
+    drawn = negatives.batches(
+        rng, edges, TYPES, chunks=1, size=5, negatives=9, popularity=popularity
+    )
+    ids, weights = drawn.negatives.ravel(), np.exp(drawn.rarity.ravel())
+    for kind in range(2):
+        counts, weighted = (np.bincount(ids, w)[kind == TYPES] for w in (None, weights))
+        due = popularity[kind == TYPES]
+        np.testing.assert_allclose(counts / counts.sum(), due / due.sum(), atol=0.01)
+        np.testing.assert_allclose(weighted, counts.sum() / len(counts), rtol=0.15)

@@ -1,7 +1,7 @@
-"""Skip-gram and CBOW beside gensim, at the same settings.
+"""Skip-gram and CBOW beside gensim, and PPMI beside SciPy and scikit-learn, at the same settings.
 
-latent's time includes decompressing, compiling, checkpoints and evaluation. gensim is handed
-plain text, ready cut into the lines of 10,000 tokens that it needs.
+latent's time includes decompressing, compiling, checkpoints and evaluation. A peer is handed
+plain text, ready cut into the lines of 10,000 tokens that gensim needs.
 """
 
 import json
@@ -10,8 +10,8 @@ from pathlib import Path
 import latent
 from latent.io import datasets, files, questions
 
-from .. import word2vec
-from . import gensim_peer, measure
+from .. import pmi, word2vec
+from . import gensim_peer, measure, pmi_peer
 
 _QUALITY = ("analogy_accuracy", "wordsim353_spearman", "simlex999_spearman")
 
@@ -30,6 +30,21 @@ def compare(architecture: str, flags: list[str], scratch: Path) -> list[measure.
         measure.Side(
             "gensim", theirs, f"{float(rate.read_text()):,.0f} tokens/s", _quality(vectors, config)
         ),
+    ]
+
+
+def factorization(flags: list[str], scratch: Path) -> list[measure.Side]:
+    run, text = scratch / "run", scratch / "text"
+    ours = measure.python(
+        ["-m", pmi.__name__, "--config=text8", *flags, f"--workdir={run}"], scratch
+    )
+    config = json.loads((run / "config.json").read_text())["config"]
+    _write_plain(config["data"], text)
+    arguments = ["-m", pmi_peer.__name__, *map(str, (text, run / "config.json", scratch))]
+    theirs = measure.python(arguments, scratch)
+    return [
+        measure.Side("latent", ours, "", _quality(run, config)),
+        measure.Side("SciPy and scikit-learn", theirs, "", _quality(scratch, config)),
     ]
 
 

@@ -1,0 +1,35 @@
+import json
+
+import pytest
+
+from latent import InputError
+from latent.io import documents
+
+
+def test_a_smart_collection_brings_its_queries_and_judgements(tmp_path):
+    text = ".I 1\n.T\nA title\n.A\nAn Author\n.W\nsome\nwords\n.X\n1 5 1\n.I 2\n.W\nmore\n"
+    (tmp_path / "X.ALL").write_bytes(text.replace("\n", "\r\n").encode())
+    (tmp_path / "X.QRY").write_text(".I 1\n.W\na question\n")
+    for judged in ("1 0 2 1\n1 0 1 0\n", "     1     2\t0\t0.000000\n"):
+        (tmp_path / "X.REL").write_text(judged)
+        found, queries, judgements = documents.read(tmp_path)
+        assert [d[:2] for d in found] == [("1", "A title some words"), ("2", "more")]
+        assert (queries[0].text, judgements) == ("a question", {"1": {"2"}})
+
+
+def test_lines_records_and_folders(tmp_path):
+    (tmp_path / "lines.txt").write_text("one\n\nthree")
+    assert [d[:2] for d in documents.of(tmp_path / "lines.txt")] == [("1", "one"), ("3", "three")]
+    records = [{"id": 7, "text": "a\nb", "label": "x"}, {"id": 7, "text": ""}]
+    (tmp_path / "r.jsonl").write_text("\n".join(map(json.dumps, records)))
+    assert documents.of(tmp_path / "r.jsonl") == [("7", "a b", "x"), ("7#2", "", None)]
+    for name in ("f/a/1.txt", "f/b/1.txt"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text("two\nlines")
+    assert documents.of(tmp_path / "f")[1] == ("b/1.txt", "two lines", "b")
+    with pytest.raises(InputError, match="line 1: there is no string 'body'"):
+        documents.of(tmp_path / "r.jsonl", text_field="body")
+
+
+def test_a_snippet_holds_no_control_characters():
+    assert documents.Document("1", "\x1b[31mred\n\ud800 text").snippet() == "[31mred text"
