@@ -29,7 +29,8 @@ class Model:
 
     `loss` is "squared_error", "bernoulli" or a function from (reconstructions, examples) to one
     loss an example. With `sigmoid`, which "bernoulli" needs, the decoder gives logits.
-    `optimizer` is a function from a rate to an optax optimiser.
+    `optimizer` is a function from a rate to an optax optimiser. With `sees_mask`, the encoder gets
+    further channels that are 1 where a number is hidden.
     """
 
     networks: Pair
@@ -39,6 +40,7 @@ class Model:
     sigmoid: bool = False
     optimizer: Callable[[Any], optax.GradientTransformation] = optax.adam
     freeze_encoder: bool = False
+    sees_mask: bool = False
 
     def __post_init__(self) -> None:
         if not callable(self.loss) and self.loss not in ("squared_error", "bernoulli"):
@@ -74,8 +76,9 @@ class State(NamedTuple):
 def init(key: PRNGKeyArray, model: Model, anchor: Anchor | None = None) -> State:
     """Without an `anchor`, rows are taken to have mean 0, or 1/2 under a sigmoid."""
     keys, (encoder, decoder) = jax.random.split(key), model.networks
+    blank = jnp.zeros((1, math.prod(model.shape)))
     weights = (
-        encoder.init(keys[0], jnp.zeros((1, *model.shape))),
+        encoder.init(keys[0], _shaped(blank, blank, model)),
         decoder.init(keys[1], jnp.zeros((1, model.dim))),
     )
     anchor = anchor or Anchor(jnp.full(math.prod(model.shape), model.sigmoid / 2))
@@ -85,7 +88,7 @@ def init(key: PRNGKeyArray, model: Model, anchor: Anchor | None = None) -> State
 def encoder(params: Params, x: Rows, model: Model) -> Float[Array, "n outputs"]:
     mean, down, _, bias = params.anchor
     centred = jnp.where(jnp.isnan(x), 0, x - mean[None])
-    h = model.networks.encoder.apply(params.encoder, centred.reshape(len(x), *model.shape))
+    h = model.networks.encoder.apply(params.encoder, _shaped(centred, jnp.isnan(x), model))
     if down is None or bias is None:
         return h
     return h + bias[None] + jnp.pad(centred @ down, [(0, 0), (0, len(bias) - model.dim)])
@@ -141,3 +144,9 @@ def row_keys(key: PRNGKeyArray, n: int, axis_name: str | None = None) -> PRNGKey
     """A key for each of a device's n rows, the same however the batch is split."""
     first = 0 if axis_name is None else n * jax.lax.axis_index(axis_name)
     return jax.vmap(jax.random.fold_in, (None, 0))(key, first + jnp.arange(n))
+
+
+def _shaped(x: Rows, hidden: Array, model: Model) -> Array:
+    if not model.sees_mask:
+        return x.reshape(len(x), *model.shape)
+    return jnp.concatenate([y.reshape(len(x), *model.shape[:2], -1) for y in (x, hidden)], -1)

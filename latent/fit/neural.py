@@ -198,6 +198,8 @@ def _start(requested: Any, kind: type[NeuralModel], name: str) -> tuple[Any, Any
     for field in ("dim", "hidden", "shortcut", "sigmoid", "scaling", "network", "covariance"):
         if asked.as_dict().get(field) != was.get(field):
             raise InputError(f"{asked.init_from} has {field}={was[field]}; continue with the same.")
+    if (getattr(asked, "hide", "none") == "none") != (was.get("hide", "none") == "none"):
+        raise InputError(f"{asked.init_from} has hide={was['hide']}; both runs hide, or neither.")
     return asked, old
 
 

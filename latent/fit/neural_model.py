@@ -50,7 +50,7 @@ def pure(settings: Any, layout: Layout, network: str | Callable | None) -> Any:
     if is_vae:
         options = {"alpha": settings.alpha, "binarize": settings.binarize, "full_covariance": full}
         return vae.Model(**shared, loss=settings.loss, **options)
-    return autoencoder.Model(**shared)
+    return autoencoder.Model(**shared, sees_mask=settings.hide != "none" and not network)
 
 
 class _Own:

@@ -107,7 +107,7 @@ def _parse(text: str, separator: str, width: int) -> pa.Table:
         pa.py_buffer(text.encode()),
         pa.csv.ReadOptions(column_names=names, block_size=1 << 24),
         pa.csv.ParseOptions(
-            separator,
+            delimiter=separator,
             quote_char=quoted and '"',
             newlines_in_values=quoted,
             invalid_row_handler=lambda row: "skip" if _is_blank(row.text) else "error",
