@@ -116,7 +116,7 @@ def terms(
 
 def loss(t: Terms, model: Model, beta: ArrayLike = 1.0, axis_name: str | None = None) -> Array:
     """One value an example. `beta` scales the KL, for a warm-up."""
-    alpha = model.alpha
+    alpha = jnp.asarray(model.alpha)
     if model.samples > 1:
         log_weights = -alpha / (1 - alpha) * t.reconstruction - beta * t.log_ratio
         return -(1 - alpha) * _log_mean_exp(log_weights)

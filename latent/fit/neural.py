@@ -103,9 +103,7 @@ def components(data: Data, dim: int) -> tuple[pca.Params, pca.Spectrum]:
     return params._replace(scale=params.scale / np.float32(unit)), spectrum
 
 
-def anchor(
-    data: Data, v: np.ndarray, down: Any, up: Any, bias: np.ndarray, dim: int
-) -> core.Anchor:
+def anchor(data: Data, v: Any, down: Any, up: Any, bias: np.ndarray, dim: int) -> core.Anchor:
     """A start at the components v, each scaled by `down` into a latent and by `up` out of it."""
     spare = [(0, dim - len(v)), (0, 0)]
     parts = (

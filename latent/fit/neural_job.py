@@ -59,6 +59,7 @@ def resolve(asked: Any, train: Rows, layout: Layout) -> Any:
     )
     steps = np.clip(BUDGET / 4 / _products(settings, layout) / settings.batch_size, 200, 10**5)
     epochs = int(np.clip(steps * settings.batch_size / n, 1, max(60, 10**5 / n)))
+    settings = settings.filled({"patience": 12 if settings.shortcut and not asked.epochs else 0})
     settings = settings.filled({"epochs": epochs} | ({"binarize": is_bits} if is_vae else {}))
     _check(settings, layout)
     return settings

@@ -18,7 +18,7 @@ from ..embedding import Embedding
 from ..errors import InputError
 from ..io import codec, files, masks
 from ..io.examples import Examples, Layout, Rows
-from ..settings import VAE, Autoencoder
+from ..settings import VAE, Autoencoder, Neural
 from . import dense, run
 
 _encode = jax.jit(core.encoder, static_argnums=2)
@@ -68,7 +68,7 @@ class NeuralModel(dense.DenseModel):
     network: str | Callable | None = None
     """The user's own network. A stored run only names it: see `with_network`."""
 
-    kind: ClassVar[type]
+    kind: ClassVar[type[Neural]]
 
     @functools.cached_property
     def pure(self) -> Any:

@@ -88,7 +88,7 @@ def _from_pca(data: neural.Data, settings: Any) -> tuple[float, core.Anchor | No
     That noise is below the variance of every component kept, so no latent begins collapsed.
     """
     linear, spectrum = neural.components(data, settings.dim)
-    variances, d = spectrum.variances, np.count_nonzero(data.moments.scatter)
+    variances, d = spectrum.variances, int(np.count_nonzero(data.moments.scatter))
     least = LEAST_VARIANCE * spectrum.total / d
     left = max(0, min(len(variances), d - 1))  # With as many latents as columns, one is spare.
     noise = max(least, (spectrum.total - variances[:left].sum()) / (d - left))
@@ -201,8 +201,7 @@ def _figures(
             np.eye(len(spread))[np.argsort(-spread)],
         )
         grid = {
-            f"{y:.1f}": result.rows(np.float32(np.outer(places, axes[0]) + y * axes[1]))
-            for y in places[::-1]
+            f"{y:.1f}": result.rows(np.outer(places, axes[0]) + y * axes[1]) for y in places[::-1]
         }
         drawn["grid"] = dense.compare(layout, grid, "The two most active latents")
     if result.settings.alpha_curve:

@@ -69,9 +69,7 @@ def read(source: Any, settings: Dense, wanted: Sequence[str] = ()) -> Table:
         return names
 
     parsed = {title: _numbers(column, mark) for title, column in by_title.items()}
-    is_text = {
-        title: 2 * bad.sum() > bad.sum() + (x == x).sum() for title, (x, bad) in parsed.items()
-    }
+    is_text = {title: _is_text(by_title[title], *parsed[title]) for title in titles}
     if wanted and header:
         for name in wanted:
             require_choice("column", name, by_title, "This table lacks the column")
@@ -155,6 +153,14 @@ def _numbers(column: pa.ChunkedArray, mark: str | None) -> tuple[np.ndarray, np.
     plain = pc.match_substring_regex(text, _PLAIN)
     values = pc.if_else(plain, text, "nan").cast(pa.float64()).to_numpy()
     return values / np.where(percent.to_numpy(), 100, 1), ~pc.or_(plain, missing).to_numpy()
+
+
+def _is_text(column: pa.ChunkedArray, values: np.ndarray, bad: np.ndarray) -> bool:
+    """Whether most cells are words. A number with an unclear comma is no word."""
+    words = int(bad.sum())
+    if words and pa.types.is_string(column.type):
+        words -= pc.sum(pc.match_substring_regex(_bare(column), r"^-?\d{1,3}(,\d+)+$")).as_py()
+    return 2 * words > bad.sum() + np.count_nonzero(values == values)
 
 
 def _bare(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -29,14 +29,14 @@ class Sheet(NamedTuple):
 
 
 def read(file: files.File, encoding: str = "utf-8") -> Sheet:
-    """The separator is the first of tab, semicolon, comma and space that splits lines evenly."""
+    """The separator is whichever of tab, semicolon and comma splits lines most evenly, or space."""
     text = "".join(block for _, block in files.blocks(file, encoding))
     opening = [line for line in itertools.islice(io.StringIO(text), 60) if not _is_blank(line)]
     if not opening:
         raise InputError(f"{file} holds no rows.")
     separator, width = _separator(opening)
     if separator == " ":
-        text, separator = re.sub(r"(?m)^[ \t]+|[ \t]+$", "", text), "\t"
+        text, separator = re.sub(r"(?m)^# .*|^[ \t]+|[ \t]+$", "", text), "\t"
         text = re.sub(r"[ \t]+", "\t", text)
     stream, skipped = io.StringIO(text), 0
     for line in stream:
@@ -92,11 +92,17 @@ def _guarded(name: str) -> str:
 
 
 def _separator(lines: list[str]) -> tuple[str, int]:
-    for separator in "\t;, ":
+    """With the width that it gives the most lines, which must be half of them at least."""
+
+    def vote(separator: str) -> tuple[float, str, int]:
         rows = map(str.split, lines) if separator == " " else _reader(lines, separator)
         widths = collections.Counter(reversed([len(row) for row in rows]))
         width, count = widths.most_common(1)[0]
-        if width > 1 and 2 * count >= widths.total():
+        return (width > 1) * count / widths.total(), separator, width
+
+    for candidates in ("\t;,", " "):
+        share, separator, width = max(map(vote, candidates), key=lambda found: found[0])
+        if share >= 0.5:
             return separator, width
     return ",", 1
 

@@ -7,7 +7,7 @@ from .base import Settings, Training, kind, plain
 from .biggraph import GRAPH_MODELS, BigGraph
 from .counting import LSA, PMI
 from .dense import PCA, Dense
-from .neural import VAE, Autoencoder
+from .neural import VAE, Autoencoder, Neural
 from .word2vec import Word2Vec
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "Autoencoder",
     "BigGraph",
     "Dense",
+    "Neural",
     "Settings",
     "Training",
     "Word2Vec",

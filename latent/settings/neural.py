@@ -33,7 +33,9 @@ class Neural(Dense, Training):
         custom=True,
     )
     weight_decay: float = setting(0.05, "Of adamw.", least=0)
-    patience: int = setting(0, "Stop after this many validations with no gain; 0 never.", least=0)
+    patience: int | None = setting(
+        None, "Stop after this many validations with no gain; 0 never.", least=0
+    )
 
     @property
     def widths(self) -> tuple[int, ...]:
