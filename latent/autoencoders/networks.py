@@ -34,21 +34,6 @@ class MLP(nn.Module):
         return nn.Dense(self.outputs, kernel_init=_init(self.silent))(x)
 
 
-class Residual(nn.Module):
-    """A stream of width `hidden[0]`, to which a normalised block of each further width adds."""
-
-    hidden: Sequence[int]
-    outputs: int
-    silent: bool = False
-
-    @nn.compact
-    def __call__(self, x: Array) -> Array:
-        x = nn.Dense(self.hidden[0])(x.reshape(len(x), -1))
-        for width in self.hidden[1:]:
-            x += MLP([width], self.hidden[0])(nn.RMSNorm()(x))
-        return MLP([], self.outputs, self.silent)(nn.silu(nn.RMSNorm()(x)))
-
-
 class ConvEncoder(nn.Module):
     """Each level halves the image, by moving 2 x 2 blocks into channels, and convolves it."""
 
@@ -97,16 +82,6 @@ def mlp(
     )
 
 
-def residual(
-    shape: Sequence[int],
-    outputs: int,
-    dim: int,
-    hidden: Sequence[int] = (256, 256),
-    silent: bool = False,
-) -> Pair:
-    return Pair(*(Residual(tuple(hidden), size, silent) for size in (outputs, math.prod(shape))))
-
-
 def conv(
     shape: Sequence[int],
     outputs: int,
@@ -121,7 +96,7 @@ def conv(
     )
 
 
-BUILT_IN = {"linear": mlp, "mlp": mlp, "residual": residual, "conv": conv}
+BUILT_IN = {"linear": mlp, "mlp": mlp, "conv": conv}
 _NECK = 256
 
 

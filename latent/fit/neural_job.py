@@ -39,14 +39,13 @@ def resolve(asked: Any, train: Rows, layout: Layout) -> Any:
     settings = asked.filled({"loss": "bernoulli" if is_vae and is_stark else "squared_error"})
     settings = settings.filled({"network": "conv" if layout.pixels and d > 1 << 14 else "mlp"})
     is_built_in, is_bits = (
-        settings.network in ("mlp", "residual", "conv"),
+        settings.network in ("mlp", "conv"),
         settings.loss == "bernoulli",
     )
     wants_sigmoid = is_stark and n >= 5000 and settings.network != "linear" and not asked.shortcut
     settings = settings.filled({"sigmoid": bool(is_bits or wants_sigmoid)})
     width = int(np.clip(2 ** math.ceil(math.log2(min(16 * d, n / 4))), 64, 512))
     hidden = {"mlp": f"{width},{width if is_vae else width // 2}", "conv": _channels(layout.shape)}
-    hidden["residual"] = ",".join([str(min(width, 256))] * 3)
     batch = 16 if d > 1 << 14 else int(np.clip(2 ** round(math.log2(n) / 2 - 1), 16, 256))
     settings = settings.filled(
         {
@@ -116,8 +115,6 @@ def _channels(shape: tuple[int, ...]) -> str:
 def _products(settings: Any, layout: Layout) -> int:
     """About how many multiplications an example takes, through both networks."""
     d, widths = math.prod(layout.shape), settings.widths
-    if settings.network == "residual" and widths:
-        return 2 * widths[0] * (d + settings.dim + 2 * sum(widths[1:]))
     if settings.network != "conv":
         widths = widths or (settings.network != "linear") * (512, 512)
         return 2 * sum(a * b for a, b in itertools.pairwise([d, *widths, settings.dim]))
@@ -129,8 +126,6 @@ def _products(settings: Any, layout: Layout) -> int:
 def _check(settings: Any, layout: Layout) -> None:
     if settings.network == "conv" and not (len(layout.shape) in (2, 3) and settings.widths):
         raise InputError(f"network=conv needs channels and images, not rows of {layout.shape}.")
-    if settings.network == "residual" and not settings.widths:
-        raise InputError("network=residual needs hidden widths.")
     if settings.network == "linear" and settings.widths:
         raise InputError("network=linear has no hidden layers.")
     if settings.shortcut and (settings.sigmoid or settings.network not in networks.BUILT_IN):

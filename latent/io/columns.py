@@ -85,7 +85,8 @@ def read(source: Any, settings: Dense, wanted: Sequence[str] = ()) -> Table:
     labels = labels or [t for t in titles if t not in used and _LABEL.fullmatch(t)]
     if not used:
         aside = {*ids, *labels, *named(settings.ignore)}
-        used = [t for t in titles if not (t in aside or is_text[t] or np.isnan(parsed[t][0]).all())]
+        aside |= {t for t, (x, bad) in parsed.items() if np.isnan(x).all() and not bad.any()}
+        used = [t for t in titles if not (t in aside or is_text[t])]
     if not used:
         raise InputError(f"{where(0)}: no column holds numbers.")
     for title in used:

@@ -16,7 +16,7 @@ class Neural(Dense, Training):
     network: str | Callable | None = setting(
         None,
         "mlp by default; or module:function from (shape, outputs, dim) to two Flax modules.",
-        choices=("linear", "mlp", "residual", "conv"),
+        choices=("linear", "mlp", "conv"),
         custom=True,
     )
     hidden: str | None = setting(None, "The encoder's widths, or channels, such as 512,256.")
