@@ -14,6 +14,8 @@ COMMANDS = {
     "lsa": "Embed documents, to search them by meaning.",
     "pmi": "Learn word vectors by factorising co-occurrence counts.",
     "word2vec": "Learn word vectors from text.",
+    "node2vec": "Embed a graph's nodes by skip-gram on random walks.",
+    "netmf": "Embed a graph's nodes by factorising the limit of those walks.",
     "biggraph": "Embed a knowledge graph, and predict its missing facts.",
     "query": "Ask a run or a vector file for neighbours, analogies, documents and facts.",
     "encode": "Turn new rows into latents, and latents into rows.",

@@ -6,6 +6,7 @@ from .. import _lazy
 
 if TYPE_CHECKING:
     from .autoencoding import autoencoder as autoencoder
+    from .closed_form import netmf as netmf
     from .components import PCAModel as PCAModel
     from .components import pca as pca
     from .counts import PMIModel as PMIModel
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
     from .lsa_model import LSAModel as LSAModel
     from .neural_model import AutoencoderModel as AutoencoderModel
     from .neural_model import VAEModel as VAEModel
+    from .nodes import NodeModel as NodeModel
     from .variational import vae as vae
+    from .walking import node2vec as node2vec
     from .word_model import WordModel as WordModel
     from .words import word2vec as word2vec
 
@@ -24,6 +27,7 @@ _HOMES = {
     "AutoencoderModel": "neural_model",
     "GraphModel": "graph_model",
     "LSAModel": "lsa_model",
+    "NodeModel": "nodes",
     "PCAModel": "components",
     "PMIModel": "counts",
     "VAEModel": "neural_model",
@@ -31,6 +35,8 @@ _HOMES = {
     "autoencoder": "autoencoding",
     "biggraph": "graphs",
     "lsa": "documents",
+    "netmf": "closed_form",
+    "node2vec": "walking",
     "pca": "components",
     "pmi": "counts",
     "vae": "variational",

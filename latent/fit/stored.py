@@ -11,6 +11,8 @@ _MODELS = {
     "autoencoder": "AutoencoderModel",
     "biggraph": "GraphModel",
     "lsa": "LSAModel",
+    "netmf": "NodeModel",
+    "node2vec": "NodeModel",
     "pca": "PCAModel",
     "pmi": "PMIModel",
     "vae": "VAEModel",

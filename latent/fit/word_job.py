@@ -1,7 +1,8 @@
-"""Turns a corpus and settings into a job for the training loop."""
+"""Turns lines of tokens and settings into a job for the training loop."""
 
 import math
 import os
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -13,11 +14,11 @@ from ..settings import Word2Vec
 from ..text import epochs, windows, word2vec
 from ..text.vocabulary import BREAK
 from ..training.rounds import Job
+from . import run
 
 ROUND = {"skipgram": 1_000_000, "cbow": 2_000_000}
 """Tokens between merges of the workers' copies. Longer rounds cost accuracy."""
 
-_PLAIN = ("per_pair", "softmax")
 _GROUP = windows.GROUP * windows.CENTRES
 
 # The operations of a step are too small to gain from being split over threads.
@@ -30,49 +31,76 @@ _CPU_OPTIONS = {
 def resolve(settings: Any, corpus: Corpus, dim: int) -> Word2Vec:
     """Fills in what the user left open. A small corpus gets more epochs and more decay."""
     tokens, words = int(corpus.vocabulary.counts.sum()), len(corpus.vocabulary.names)
-    skipgram, on_cpu = settings.architecture == "skipgram", jax.default_backend() == "cpu"
-    optimizer = settings.optimizer or ("adagrad" if settings.loss in _PLAIN else "sgd")
-    rates = {"sgd": 0.05, "adagrad": 0.2} if skipgram else {"sgd": 0.25, "adagrad": 0.1}
-    # A row's gradient grows with the pairs and noise words that a centre has.
-    load = (settings.negatives + 1) / 6 * ((settings.window + 1) / 6 if skipgram else 1)
-    rates["sgd"] = float(f"{rates['sgd'] / max(1, load):.3g}")
     passes = settings.epochs or round(min(200, max(5, 5 * (5e6 / tokens) ** 0.4)))
-    # Copies pay off when merging them is cheap and rounds are a small part of an epoch.
-    copies = _can_copy(optimizer) and on_cpu and tokens >= 15_000_000 and words <= 250_000
-    groups = (3 if skipgram else 1) if on_cpu else min(48, max(3, tokens // 100_000))
-    automatic: dict[str, Any] = {
+    decay = 0.02 if settings.architecture == "skipgram" else 0.01
+    automatic = {
         "dim": dim,
         "min_count": default_min_count(corpus.tokens),
         "subsample": min(1.0, max(1e-4, 15 / tokens)),
         "epochs": passes,
+        "weight_decay": round(decay * min(6, max(1, passes / 5)), 4),
+    }
+    # Copies pay off when merging them is cheap and rounds are a small part of an epoch.
+    copies = tokens >= 15_000_000 and words <= 250_000
+    return settings.filled(automatic | optimization(settings, tokens, copies))
+
+
+def optimization(settings: Any, tokens: int, copies: bool) -> dict[str, Any]:
+    """The automatic optimiser, rate, batch and workers. `copies` allows more than one of those."""
+    skipgram, on_cpu = settings.architecture == "skipgram", jax.default_backend() == "cpu"
+    optimizer = settings.optimizer or ("adagrad" if settings.loss in word2vec.PLAIN else "sgd")
+    rates = {"sgd": 0.05, "adagrad": 0.2} if skipgram else {"sgd": 0.25, "adagrad": 0.1}
+    # A row's gradient grows with the pairs and noise words that a centre has.
+    load = (settings.negatives + 1) / 6 * ((settings.window + 1) / 6 if skipgram else 1)
+    rates["sgd"] = float(f"{rates['sgd'] / max(1, load):.3g}")
+    groups = (3 if skipgram else 1) if on_cpu else min(48, max(3, tokens // 100_000))
+    return {
         "optimizer": optimizer,
         "learning_rate": rates.get(str(optimizer), 0.01),
-        "weight_decay": round((0.02 if skipgram else 0.01) * min(6, max(1, passes / 5)), 4),
         "batch_size": groups * _GROUP,
-        "workers": min(_cores(), 4) if copies else 1,
+        "workers": min(_cores(), 4) if copies and on_cpu and _can_copy(optimizer) else 1,
     }
-    return settings.filled(automatic)
+
+
+def model(settings: Any, tables: tuple[Any, Any]) -> word2vec.Model:
+    """`tables` are those that `init_from` brought."""
+    u, v = (len(t) if settings.freeze and t is not None else 0 for t in tables)
+    return word2vec.Model(
+        architecture=settings.architecture,
+        loss=run.function(settings.loss),
+        negatives=settings.negatives,
+        weight_decay=settings.weight_decay,
+        optimizer=run.row_optimizer(settings.optimizer),
+        frozen=(u, v),
+    )
 
 
 def job(corpus: Corpus, skipped: np.ndarray, model: word2vec.Model, settings: Any) -> Job:
     """`settings` are resolved. The tokens at the positions `skipped` are not trained on."""
-    counts, devices, workers = corpus.vocabulary.counts, jax.local_device_count(), settings.workers
-    if workers > 1 and not (
-        _can_copy(settings.optimizer) and len(corpus.ids) >= workers * epochs.BLOCK
-    ):
-        raise InputError(
-            f"Several workers need one device, optimizer=sgd and {epochs.BLOCK:,} tokens each."
-        )
-    tiles = windows.GROUP * devices * math.ceil(settings.batch_size / (_GROUP * devices))
-    batch, noise = tiles * windows.CENTRES, model.noise_words(settings.window)
-    keep = windows.keep_probability(counts, settings.subsample)
-
+    counts, workers, window = corpus.vocabulary.counts, settings.workers, settings.window
+    if len(corpus.ids) < workers * epochs.BLOCK * (workers > 1):
+        raise InputError(f"Several workers need {epochs.BLOCK:,} tokens each.")
     # Costly settings get shorter rounds, so that progress and Ctrl-C stay prompt.
-    scored = len(counts) if model.loss == "softmax" else 2 * settings.window + noise
-    size = max(
-        min(ROUND[settings.architecture] // workers, 10**10 // (scored * settings.dim)), 8 * batch
-    )
+    scored = len(counts) if model.loss == "softmax" else 2 * window + model.noise_words(window)
+    size = min(ROUND[settings.architecture] // workers, 10**10 // (scored * settings.dim))
+    size = max(size, 8 * _tiles(settings) * windows.CENTRES)
     read, feeds, most = epochs.rounds(corpus.ids, skipped, size, settings.seed, workers)
+    return of_stream(read, settings.epochs * feeds, most, counts, model, settings)
+
+
+def of_stream(
+    read: Callable[[int], np.ndarray],
+    feeds: int,
+    most: int,
+    counts: Any,
+    model: word2vec.Model,
+    settings: Any,
+) -> Job:
+    """`read(number)` gives each of so many `feeds`: lines of up to `most` tokens in all."""
+    if settings.workers > 1 and not _can_copy(settings.optimizer):
+        raise InputError("Several workers need one device and optimizer=sgd.")
+    tiles, noise = _tiles(settings), model.noise_words(settings.window)
+    keep = windows.keep_probability(counts, settings.subsample)
 
     def feed(number: int) -> tuple[windows.Tiles, int]:
         rng, ids = np.random.default_rng([settings.seed, number, 1]), read(number)
@@ -87,10 +115,15 @@ def job(corpus: Corpus, skipped: np.ndarray, model: word2vec.Model, settings: An
         state, loss = word2vec.step(state, tiles, rate, model, axis_name)
         return state, {"loss": loss}
 
-    rounds, max_steps = settings.epochs * feeds // workers, math.ceil(most / batch)
+    rounds, max_steps = feeds // settings.workers, math.ceil(most / tiles / windows.CENTRES)
     untrained = math.log(len(counts)) if model.loss == "softmax" else settings.negatives + 1
     ceiling = math.inf if callable(model.loss) else 10 * untrained
-    return Job(step, feed, rounds, max_steps, "tokens", workers, _CPU_OPTIONS, ceiling)
+    return Job(step, feed, rounds, max_steps, "tokens", settings.workers, _CPU_OPTIONS, ceiling)
+
+
+def _tiles(settings: Any) -> int:
+    devices = jax.local_device_count()
+    return windows.GROUP * devices * math.ceil(settings.batch_size / (_GROUP * devices))
 
 
 def _can_copy(optimizer: object) -> bool:

@@ -53,7 +53,7 @@ def word2vec(
         if folder and runs.is_finished(folder):
             return WordModel.load(folder)
 
-        model, rng = _model(resolved, start), np.random.default_rng(resolved.seed)
+        model, rng = word_job.model(resolved, start.tables), np.random.default_rng(resolved.seed)
         held = epochs.hold_out(rng, corpus.ids, corpus.vocabulary.counts)
         job = word_job.job(corpus, held.positions, model, resolved)
         init = functools.partial(
@@ -102,15 +102,3 @@ def _start(requested: Word2Vec) -> tuple[Any, _Start]:
     vectors = Embedding.load(requested.init_from)
     tables = method.by_role(settings.architecture, vectors.vectors, None)
     return settings, _Start(vectors.names, tables=tables)
-
-
-def _model(settings: Any, start: _Start) -> method.Model:
-    u, v = (len(t) if settings.freeze and t is not None else 0 for t in start.tables)
-    return method.Model(
-        architecture=settings.architecture,
-        loss=run.function(settings.loss),
-        negatives=settings.negatives,
-        weight_decay=settings.weight_decay,
-        optimizer=run.row_optimizer(settings.optimizer),
-        frozen=(u, v),
-    )

@@ -44,7 +44,7 @@ def read(source: Any, settings: Dense, wanted: Sequence[str] = ()) -> Table:
             lambda i: line(i + has_header),
         )
     else:
-        table, mark = _arrow(source), settings.decimal
+        table, mark = arrow(source), settings.decimal
         header, cells, where = table.column_names, table.columns, lambda i: f"Row {i + 1}"
     if not cells or not len(cells[0]):
         raise InputError(
@@ -116,7 +116,7 @@ def read(source: Any, settings: Dense, wanted: Sequence[str] = ()) -> Table:
     )
 
 
-def _arrow(source: Any) -> pa.Table:
+def arrow(source: Any) -> pa.Table:
     import pyarrow.parquet  # noqa: PLC0415
 
     try:
@@ -127,6 +127,11 @@ def _arrow(source: Any) -> pa.Table:
     except (pa.ArrowException, ValueError) as error:
         what = source if isinstance(source, files.File) else "The data frame"
         raise InputError(f"{what} cannot be read: {error}") from error
+
+
+def numbers(column: pa.ChunkedArray) -> np.ndarray:
+    """One column's values, with NaN for any cell that is not a clear number."""
+    return _numbers(column, _decimal_mark([column], "") if column.type == pa.string() else None)[0]
 
 
 def _numbers(column: pa.ChunkedArray, mark: str | None) -> tuple[np.ndarray, np.ndarray]:

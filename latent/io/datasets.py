@@ -63,6 +63,15 @@ _IMAGES = {
         "bb300cfdad3c16e7a12a480ee83cd310",
     ),
 }
+PLAIN_GRAPHS = {
+    "cora": ("https://github.com/shchur/gnn-benchmark/raw/master/data/npz/cora.npz", 5278),
+    "blogcatalog": ("http://leitang.net/code/social-dimension/data/blogcatalog.mat", 333_983),
+    "com-dblp": (
+        "https://snap.stanford.edu/data/bigdata/communities/com-dblp.ungraph.txt.gz",
+        1_049_866,
+    ),
+}
+"""No checksum is published for these, so their undirected edges are counted once they are read."""
 
 DOWNLOADS: dict[str, tuple[Download, ...]] = {
     **{
@@ -85,6 +94,7 @@ DOWNLOADS: dict[str, tuple[Download, ...]] = {
     "cisi": (
         Download(f"{_SMART}cisi/cisi.tar.gz", None, 113_386, ("CISI.ALL", "CISI.QRY", "CISI.REL")),
     ),
+    **{name: (Download(url, None),) for name, (url, _) in PLAIN_GRAPHS.items()},
     "text8": (
         Download(
             "https://github.com/RaRe-Technologies/gensim-data/releases/download/text8/text8.gz",
@@ -136,6 +146,8 @@ def _download(name: str) -> None:
     folder = root() / name
     present = {_stem(path.name) for path in folder.glob("*")}
     absent = [file for file in DOWNLOADS[name] if not file.stems <= present]
+    if name in PLAIN_GRAPHS and "edges" in present:
+        return
     for file in absent:
         try:
             _fetch(file, folder)

@@ -36,7 +36,7 @@ def read(file: files.File, encoding: str = "utf-8") -> Sheet:
         raise InputError(f"{file} holds no rows.")
     separator, width = _separator(opening)
     if separator == " ":
-        text, separator = re.sub(r"(?m)^# .*|^[ \t]+|[ \t]+$", "", text), "\t"
+        text, separator = re.sub(r"(?m)^[#%] .*|^[ \t]+|[ \t]+$", "", text), "\t"
         text = re.sub(r"[ \t]+", "\t", text)
     stream, skipped = io.StringIO(text), 0
     for line in stream:
@@ -61,7 +61,7 @@ def read(file: files.File, encoding: str = "utf-8") -> Sheet:
         raise InputError(f"{where}: expected {width} fields, as on the other lines.") from error
     cells = [pc.utf8_trim_whitespace(column) for column in table]
     filled = np.any([pc.not_equal(column, "").to_numpy() for column in cells], 0)
-    filled &= ~pc.starts_with(cells[0], "# ").to_numpy()
+    filled &= ~pc.match_substring_regex(cells[0], "^[#%] ").to_numpy()
     cells = cells if filled.all() else [column.filter(filled) for column in cells]
     cells = [column for column in cells if pc.any(pc.not_equal(column, "")).as_py()]
     return Sheet(cells, separator, lambda row: line_of(lambda number, _: number == row))
@@ -116,7 +116,9 @@ def _parse(text: str, separator: str, width: int) -> pa.Table:
             delimiter=separator,
             quote_char=quoted and '"',
             newlines_in_values=quoted,
-            invalid_row_handler=lambda row: "skip" if _is_blank(row.text) else "error",
+            invalid_row_handler=lambda row: (
+                "skip" if _is_blank(row.text) or row.text[0] in "#%" else "error"
+            ),
         ),
         pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
@@ -136,4 +138,4 @@ def _is_blank(line: str) -> bool:
 
 
 def _is_comment(line: str) -> bool:
-    return line.startswith("# ")
+    return line.startswith(("# ", "% "))

@@ -7,6 +7,7 @@ from .base import Settings, Training, kind, plain
 from .biggraph import GRAPH_MODELS, BigGraph
 from .counting import LSA, PMI
 from .dense import PCA, Dense
+from .graphs import NetMF, Node2Vec
 from .neural import VAE, Autoencoder, Neural
 from .word2vec import Word2Vec
 
@@ -19,7 +20,9 @@ __all__ = [
     "Autoencoder",
     "BigGraph",
     "Dense",
+    "NetMF",
     "Neural",
+    "Node2Vec",
     "Settings",
     "Training",
     "Word2Vec",

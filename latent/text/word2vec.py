@@ -23,6 +23,9 @@ Vectors = Float[Array, "tiles _ dim"]
 Update = tuple[rows.Ids, rows.Grads]
 CentreLosses = Float[Array, "tiles centres"]
 
+PLAIN = ("per_pair", "softmax")
+"""The losses that are written out a pair at a time."""
+
 
 @dataclasses.dataclass(frozen=True)
 class Model:
@@ -160,7 +163,7 @@ def _in_text(outputs: Vectors, tiles: Tiles) -> np.ndarray:
 def _loss(
     inputs: Vectors, outputs: Vectors, table: rows.Table, tiles: Tiles, model: Model
 ) -> CentreLosses:
-    if model.loss in ("per_pair", "softmax"):
+    if model.loss in PLAIN:
         return _plain_loss(inputs, outputs, table, tiles, model)
 
     def pair_loss(logits: Array, labels: ArrayLike) -> Array:

@@ -1,0 +1,141 @@
+"""Scores node vectors: on predicting nodes' labels, and on telling held-out edges from non-edges."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+from scipy.sparse import csr_array
+
+from .. import search
+
+Vectors = Float[np.ndarray, "n dim"]
+Marks = Bool[np.ndarray, "n classes"]
+Pairs = Int[np.ndarray, "m 2"]
+
+SHARES = {0.1: 3, 0.5: 5, 0.9: 3}
+"""The shares of nodes whose labels are known, each with its number of splits."""
+
+MAX_CLASSES, MAX_NODES = 100, 50_000
+
+
+class Classifier(NamedTuple):
+    weights: Float[np.ndarray, "dim classes"]
+    bias: Float[np.ndarray, " classes"]
+
+    def __call__(self, x: Vectors) -> Float[np.ndarray, "n classes"]:
+        return x @ self.weights + self.bias
+
+
+def logistic_regression(x: Vectors, y: Marks, tol: float = 3e-3) -> Classifier:
+    """One-vs-rest, minimising sum_i loss_i + |w|^2 / 2 as scikit-learn does by default.
+
+    All classes step together. Each is preconditioned by the Hessian that it would have if its
+    current curvature were spread evenly over the examples, and a line search sets its step.
+    """
+    mean, targets = x.mean(0), y.astype(np.float32)
+    spectrum, rotation = np.linalg.eigh((x - mean).T @ (x - mean))
+    features = np.hstack([(x - mean) @ rotation, np.ones((len(x), 1), np.float32)])
+    spectrum, penalty = (
+        np.float32([*spectrum.clip(0), len(x)]),
+        np.float32([1] * len(mean) + [0.01]),
+    )
+    w = np.zeros((len(spectrum), y.shape[1]), np.float32)
+    w[-1] = np.log((y.sum(0) + 0.5) / ((~y).sum(0) + 0.5))
+    logits, direction, previous = features @ w, 0 * w, None
+    for _ in range(300):
+        p = 1 / (1 + np.exp(-logits.clip(-30, 30)))
+        gradient, curvature = features.T @ (p - targets) + penalty[:, None] * w, p * (1 - p)
+        descent = gradient / (np.outer(spectrum, curvature.mean(0)) + penalty[:, None])
+        progress = (gradient * descent).sum(0) + 1e-20
+        if progress.max() < tol:
+            break
+        beta = (
+            0
+            if previous is None
+            else ((progress - (gradient * previous[0]).sum(0)) / previous[1]).clip(0)
+        )
+        direction, previous = beta * direction - descent, (descent, progress)
+        change = features @ direction
+        second = (curvature * change * change).sum(0) + penalty @ direction**2 + 1e-20
+        limit = 3 / (abs(change).max(0) + 1e-20)  # Beyond it the curvature is no guide.
+        step = (-(gradient * direction).sum(0) / second).clip(-limit, limit)
+        w += step * direction
+        logits += step * change
+    weights = rotation @ w[:-1]
+    return Classifier(weights, w[-1] - mean @ weights)
+
+
+def f1(scores: Float[np.ndarray, "n classes"], y: Marks) -> tuple[float, float]:
+    """Micro- and macro-F1, when each node is given as many labels as it truly has."""
+    predicted = np.argsort(np.argsort(-scores, 1), 1) < y.sum(1, keepdims=True)
+    right, total = (predicted & y).sum(0), predicted.sum(0) + y.sum(0)
+    return float(2 * right.sum() / total.sum()), float(np.mean(2 * right / np.maximum(total, 1)))
+
+
+def classification(vectors: Vectors, labels: csr_array, seed: int) -> dict[str, float]:
+    """Means over random splits. A fixed tenth of the nodes gives `valid_score` and no other figure."""
+    rng = np.random.default_rng(seed)
+    largest = np.argsort(-labels.sum(0), kind="stable")[:MAX_CLASSES]
+    nodes = rng.permutation(np.flatnonzero(labels[:, largest].sum(1)))[:MAX_NODES]
+    x, y = vectors[nodes], labels[nodes][:, largest].toarray()
+    results = {"label_coverage": float(y.sum() / labels.nnz)}
+    for share, splits in SHARES.items():
+        tested, validated = [], []
+        for _ in range(splits):
+            known, rest = np.split(rng.permutation(len(x)), [max(1, int(share * len(x)))])
+            scores, is_test = logistic_regression(x[known], y[known])(x[rest]), rest >= len(x) // 10
+            tested += [f1(scores[is_test], y[rest[is_test]])] if is_test.any() else []
+            validated += [f1(scores[~is_test], y[rest[~is_test]])[0]] if not is_test.all() else []
+        suffix = "" if share == 0.5 else f"_at_{share:.0%}".replace("%", "_percent")
+        if tested:
+            results[f"micro_f1{suffix}"], results[f"macro_f1{suffix}"] = np.mean(tested, 0).tolist()
+        if validated and not suffix:
+            results["valid_score"] = float(np.mean(validated))
+    return results
+
+
+def auc(true: Float[np.ndarray, " m"], false: Float[np.ndarray, " k"]) -> float:
+    """How often a true pair outscores a false one. A tie counts as half."""
+    false = np.sort(false)
+    return float(
+        (false.searchsorted(true) + false.searchsorted(true, "right")).mean() / 2 / len(false)
+    )
+
+
+def non_edges(rng: np.random.Generator, edges: Pairs, nodes: int, count: int) -> Pairs:
+    """Up to `count` uniform pairs of nodes that have no edge either way."""
+    pairs = rng.integers(nodes, size=(4 * count, 2))
+    keys, taken = (np.sort(x, 1).astype(np.int64) @ [nodes, 1] for x in (pairs, edges))
+    return pairs[(pairs[:, 0] != pairs[:, 1]) & ~np.isin(keys, taken)][:count]
+
+
+def links(
+    vectors: Vectors, a: csr_array, train: Pairs, valid: Pairs, test: Pairs, seed: int
+) -> dict[str, float]:
+    """AUC on edges that training never saw, by a classifier on elementwise products of vectors.
+
+    It learns from training edges. Beside it stand the plain cosine, and the common neighbours in
+    `a`, the graph that was trained on.
+    """
+    rng = np.random.default_rng(seed)
+    false = non_edges(rng, np.vstack([train, valid, test]), len(vectors), 30_000)
+    if not (len(valid) and len(test) and len(false) >= 3):
+        return {}
+    taught, false_valid, false_test = np.array_split(false, 3)
+    lessons = np.vstack([train[rng.permutation(len(train))[: len(taught)]], taught])
+    unit, either_way = search.unit(vectors), csr_array((a + a.T) > 0, dtype=np.float32)
+
+    def products(pairs: Pairs, x: Vectors = vectors) -> Vectors:
+        return x[pairs[:, 0]] * x[pairs[:, 1]]
+
+    is_edge = np.arange(len(lessons))[:, None] < len(lessons) - len(taught)
+    classifier = logistic_regression(products(lessons), is_edge)
+    scores = {
+        "link_auc": lambda pairs: classifier(products(pairs))[:, 0],
+        "cosine_link_auc": lambda pairs: products(pairs, unit).sum(1),
+        "common_neighbours_link_auc": lambda pairs: (
+            either_way[pairs[:, 0]] * either_way[pairs[:, 1]]
+        ).sum(1),
+    }
+    results = {name: auc(score(test), score(false_test)) for name, score in scores.items()}
+    return results | {"valid_score": auc(*map(scores["link_auc"], (valid, false_valid)))}

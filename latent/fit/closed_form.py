@@ -1,0 +1,93 @@
+"""NetMF, from a graph to vectors, with no gradient steps."""
+
+import math
+import time
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ..errors import InputError
+from ..graphs import netmf as method
+from ..io import files, runs
+from ..settings import NetMF
+from ..text import cooccurrence
+from . import nodes, run
+from .nodes import NodeModel
+
+DENSE_NODES, MAX_DENSE_NODES = 15_000, 50_000
+"""The most nodes for which the dense form is chosen, and for which it may be asked."""
+
+_BLOCK_PAIRS = 8_000_000
+
+
+def netmf(
+    data: Any, *, labels: Any = None, workdir: files.Location | None = None, **settings: Any
+) -> NodeModel:
+    """Embeds a graph in any form that `node2vec` takes, and scores it in the same way.
+
+    `settings` are the fields of `latent.settings.NetMF`. With `workdir` the call keeps a run there.
+    """
+    began, requested = time.monotonic(), NetMF.of(settings | nodes.named(labels))
+    with run.claim(workdir, "netmf", requested) as folder:
+        graph, asked = nodes.read(data, labels, requested)
+        chosen = _resolve(asked, len(graph.network.names), len(graph.network.edges))
+        resolved, record = run.settle(folder, "netmf", requested, chosen, data, graph.inputs)
+        if folder and runs.is_finished(folder):
+            return NodeModel.load(folder)
+        result = nodes.model(graph, resolved, record, lambda a, _: _factorize(a, resolved), began)
+        if folder:
+            run.announce(folder, record)
+            result.finish(folder)
+    return result
+
+
+def _resolve(asked: Any, n: int, m: int) -> Any:
+    is_plain = not asked.directed and asked.p == asked.q == 1
+    settings = asked.filled(
+        {
+            "dim": min(128, max(1, n // 2)),
+            "form": "dense" if is_plain and n <= DENSE_NODES else "sampled",
+            "pairs": int(np.clip(1000 * n, 10**7, max(6 * 10**7, 30 * n))),
+        }
+    )
+    settings = settings.filled(
+        {"rank": 0 if n * m * asked.window <= 2e9 else min(n, max(256, 2 * settings.dim))}
+    )
+    if settings.form == "dense" and not (is_plain and n <= MAX_DENSE_NODES):
+        raise InputError(
+            f"The dense form needs an undirected graph of {MAX_DENSE_NODES:,} nodes at most, and "
+            "p = q = 1. Use form=sampled."
+        )
+    if max(settings.dim, settings.rank) > n:
+        raise InputError(f"dim and rank cannot be above the number of nodes, {n}.")
+    return settings
+
+
+def _factorize(a: csr_array, settings: Any) -> nodes.Tables:
+    options, m = {"tol": settings.tol, "seed": settings.seed}, None
+    if settings.form == "dense":
+        m = method.dense(a, settings.window, settings.negatives, settings.rank, settings.seed)
+    else:
+        m = method.sampled(_walks(a, settings), a.shape[0], settings.window, settings.negatives)
+    u, s, _, converged = cooccurrence.factorize(m, settings.dim, **options)
+    run.require_converged(converged)
+    if not s[0]:
+        raise InputError("No two nodes meet more often than chance. Lower negatives or window.")
+    # An isolated node, and a null direction, would hold only rounding.
+    return {"u": u * (a.sum(0) + a.sum(1) > 0)[:, None] * (s > 1e-6 * s[0]), "s": s}
+
+
+def _walks(a: csr_array, settings: Any) -> Any:
+    """Blocks of walks from the stationary distribution, evenly spaced so that each node has its due."""
+    each = settings.length * min(settings.window, settings.length - 1)
+    count, rng = math.ceil(settings.pairs / each), np.random.default_rng(settings.seed)
+    cumulative = np.cumsum(a.sum(1), dtype=float)
+    starts = cumulative.searchsorted(
+        (np.arange(count) + rng.random()) / count * cumulative[-1], "right"
+    )
+    blocks = np.array_split(
+        rng.permutation(starts), min(count, math.ceil(count * each / _BLOCK_PAIRS))
+    )
+    stream = nodes.walker(a, settings, len(blocks[0]))
+    return (stream(number, block) for number, block in enumerate(blocks))

@@ -1,0 +1,168 @@
+"""What node2vec and NetMF share: a graph with some edges held out, its walks, and its scores."""
+
+import dataclasses
+import logging
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import jax
+import numpy as np
+from scipy.sparse import csr_array
+
+from .. import pca, search
+from ..embedding import Embedding
+from ..errors import require_choice
+from ..evaluation import nodes as evaluate
+from ..graphs import adjacency, walks
+from ..io import edges, files, runs
+from ..settings import NetMF, Node2Vec
+from . import run
+
+_LANES = 8192
+"""The most walks that are made in one call."""
+
+log = logging.getLogger(__name__)
+
+Tables = Mapping[str, np.ndarray]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class NodeModel(run.Trained):
+    """`params` has skip-gram's tables "input" and "output", or NetMF's "u" and "s"."""
+
+    settings: Node2Vec | NetMF
+    embedding: Embedding
+    params: Tables = dataclasses.field(repr=False)
+    groups: np.ndarray = dataclasses.field(repr=False)
+    """Each node's first label, or an empty string."""
+
+    def export(self, table: str) -> Embedding:
+        """node2vec's "input", "output" or "mean"; or NetMF's one table, "nodes"."""
+        return Embedding(self.embedding.names, vectors(self.params, self.settings, table))
+
+    def finish(self, folder: Path) -> None:
+        from .. import figures  # noqa: PLC0415
+
+        labelled = np.flatnonzero(self.groups != "")
+        rows = labelled if len(labelled) > 2 else np.arange(len(self.groups))
+        unit = np.pad(search.unit(self.embedding.vectors[rows]), [(0, 0), (0, 1)])
+        names = {
+            i: self.embedding.names[row] for i, row in enumerate(rows[: 60 * (len(rows) <= 60)])
+        }
+        groups = self.groups[rows] if len(labelled) > 2 else None
+        drawn = figures.scatter(pca.encode(pca.fit(unit, 2)[0], unit), "Nodes", groups, names)
+        arrays = {**self.params, "groups": self.groups}
+        run.finish(folder, self.embedding, arrays, self.results, {"map": drawn})
+
+    @classmethod
+    def load(cls, workdir: files.Location) -> Self:
+        kind: Any = Node2Vec if runs.holds(workdir, "node2vec") else NetMF
+        reopened: Any = run.reopen(Path(workdir), kind)
+        *described, arrays = reopened
+        groups = arrays.pop("groups")
+        return cls(*described, embedding=Embedding.load(workdir), params=arrays, groups=groups)
+
+
+class Data(NamedTuple):
+    network: edges.Network
+    train: np.ndarray
+    """The rows of `network.edges` to learn from; likewise those that are held out."""
+    valid: np.ndarray
+    test: np.ndarray
+
+    def matrix(self, directed: bool, rows: Any = None) -> csr_array:
+        names, pairs, weights, *_ = self.network
+        rows = self.train if rows is None else rows
+        return adjacency.matrix(pairs[rows], len(names), weights[rows], directed)
+
+    @property
+    def inputs(self) -> Sequence[Any]:
+        return *self.network[:3], self.network.labels.indices, self.network.labels.indptr
+
+
+def named(labels: Any) -> dict[str, Any]:
+    """The setting that records `labels`, if they are a file."""
+    return {"labels": labels} if isinstance(labels, str | Path) else {}
+
+
+def read(data: Any, labels: Any, asked: Any, known: Sequence[str] = ()) -> tuple[Data, Any]:
+    """The graph, and the settings with `held_out` filled in. `labels` may be in memory."""
+    network = edges.read(data, asked, labels, known)
+    (n, m), rng = map(len, network[:2]), np.random.default_rng(asked.seed)
+    # An earlier run may have seen any edge, so a continued one holds none out unasked.
+    settings = asked.filled({"held_out": 0.0 if known else min(0.04, 4000 / m)})
+    held = adjacency.spare_edges(rng, network.edges, n, round(settings.held_out * m))
+    kind = ("directed" if asked.directed else "undirected") + " weighted" * bool(
+        np.ptp(network.weights)
+    )
+    counts = ", ".join(
+        f"{count:,} {name.replace('_', ' ')}" for name, count in network.counts.items()
+    )
+    log.info(
+        f"Read {n:,} nodes with {len(network.classes):,} kinds of label, and {m:,} {kind} edges "
+        f"(directed={asked.directed}), of which {sum(map(len, held)):,} are held out.\nFound {counts}."
+    )
+    return Data(network, np.delete(np.arange(m), np.hstack(held)), *held), settings
+
+
+def walker(a: csr_array, settings: Any, most: int) -> Callable[[int, np.ndarray], np.ndarray]:
+    """`(number, starts) ->` a stream of walks, each a line. There may be up to `most` starts."""
+    graph, lanes = adjacency.graph(a), -(-most // -(-most // _LANES))
+    key, options = jax.random.key(settings.seed), (settings.length, settings.p, settings.q)
+
+    @jax.jit
+    def lines(graph: adjacency.Graph, starts: Any, number: int, part: int) -> jax.Array:
+        found = walks.walk(
+            jax.random.fold_in(jax.random.fold_in(key, number), part), graph, starts, *options
+        )
+        return jax.numpy.pad(found, [(0, 0), (0, 1)], constant_values=walks.END)
+
+    def stream(number: int, starts: np.ndarray) -> np.ndarray:
+        padded = np.pad(
+            starts.astype(np.int32), (0, -len(starts) % lanes), constant_values=walks.END
+        )
+        parts = [lines(graph, part, number, i) for i, part in enumerate(padded.reshape(-1, lanes))]
+        return np.concatenate(parts)[: len(starts)].ravel()
+
+    return stream
+
+
+def vectors(params: Tables, settings: Any, table: str | None = None) -> np.ndarray:
+    if isinstance(settings, NetMF):
+        require_choice("table", table or "nodes", ["nodes"])
+        return params["u"] * params["s"] ** settings.power
+    table = table or settings.export
+    require_choice("table", table, ("input", "output", "mean"))
+    return params[table] if table in params else (params["input"] + params["output"]) / 2
+
+
+def model(
+    data: Data,
+    settings: Any,
+    record: dict,
+    learn: Callable[[csr_array, bool], Tables],
+    began: float,
+) -> NodeModel:
+    """Learns from the training edges, scores, and with `refit` learns again from them all."""
+    network, a, read_at = data.network, data.matrix(settings.directed), time.monotonic()
+    params = learn(a, False)
+    trained, x = time.monotonic(), vectors(params, settings)
+    results: run.Results = {"valid_score": None}
+    results |= evaluate.links(x, a, *(network.edges[rows] for rows in data[1:]), settings.seed)
+    if len(network.classes) > 1 and network.labels.nnz >= 10:
+        results |= evaluate.classification(x, network.labels, settings.seed)
+    results |= {"nodes": len(x), "edges": len(network.edges), "test_edges": len(data.test)}
+    results |= network.counts | {
+        "read_seconds": read_at - began,
+        "train_seconds": trained - read_at,
+    }
+    results["evaluate_seconds"] = time.monotonic() - trained
+    if settings.refit and len(data.train) < len(network.edges):
+        log.info("Embedding again with all the edges. The figures are those of the first model.")
+        params = learn(data.matrix(settings.directed, slice(None)), True)
+    firsts = np.append(network.labels.indices, 0)[network.labels.indptr[:-1]]
+    groups = np.array([*network.classes, ""])[np.where(np.diff(network.labels.indptr), firsts, -1)]
+    embedding = Embedding(network.names, vectors(params, settings))
+    return NodeModel(results, record, settings, embedding, params, groups)

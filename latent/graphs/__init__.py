@@ -1,0 +1,1 @@
+"""Plain graphs: random walks, and the matrix that they converge to."""

@@ -1,0 +1,76 @@
+"""A graph as compressed rows, which is all that a walk needs. Building one is host work."""
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+from scipy.sparse import csgraph, csr_array
+
+Edges = Int[np.ndarray, "m 2"]
+
+
+class Weights(NamedTuple):
+    """Each is a share of all the weight that leaves its node."""
+
+    own: Float[Array, " edges"]
+    cumulative: Float[Array, " edges"]
+    """Of a node's edges up to this one, and with it."""
+    largest: Float[Array, " nodes"]
+
+
+class Graph(NamedTuple):
+    """Node v leads to `neighbours[starts[v] : starts[v + 1]]`, which are in order."""
+
+    starts: Int[Array, " nodes+1"]
+    neighbours: Int[Array, " edges"]
+    weights: Weights | None = None
+
+
+def matrix(edges: Edges, nodes: int, weights: Any = None, directed: bool = False) -> csr_array:
+    """A, from distinct edges. An undirected edge stands both ways, and a loop once."""
+    values = np.ones(len(edges), np.float32) if weights is None else np.asarray(weights, np.float32)
+    if not directed:
+        is_pair = edges[:, 0] != edges[:, 1]
+        edges, values = (
+            np.vstack([edges, edges[is_pair, ::-1]]),
+            np.hstack([values, values[is_pair]]),
+        )
+    return csr_array((values, tuple(edges.T.astype(np.int32))), (nodes, nodes))
+
+
+def graph(a: Any) -> Graph:
+    """From a SciPy or NumPy matrix, whose entry (v, x) weighs the edge from v to x."""
+    a = csr_array(a, dtype=float, copy=True)
+    a.sum_duplicates()
+    a.eliminate_zeros()
+    if a.shape[0] != a.shape[1] or not a.nnz or not 0 < a.data.min() <= a.data.max() < np.inf:
+        raise ValueError(
+            "An adjacency matrix is square, with some weights, all finite and positive."
+        )
+    parts = Graph(jnp.int32(a.indptr), jnp.int32(a.indices))
+    if a.data.min() == a.data.max():
+        return parts
+    degrees = np.diff(a.indptr)
+    a.data /= np.repeat(a.sum(1), degrees)
+    cumulative = np.cumsum(a.data) - np.repeat(np.cumsum(degrees > 0) - 1, degrees)
+    return parts._replace(
+        weights=Weights(*map(jnp.float32, (a.data, cumulative, a.max(1).toarray().ravel())))
+    )
+
+
+def spare_edges(rng: np.random.Generator, edges: Edges, nodes: int, count: int) -> list[np.ndarray]:
+    """The rows of `edges` for up to `count` pairs of nodes that can go without cutting the graph.
+
+    They lie outside a random spanning forest. A pair's two directions go together.
+    """
+    keys = edges.min(1).astype(np.int64) * nodes + edges.max(1)
+    pairs, of_edge = np.unique(keys, return_inverse=True)
+    order, (low, high) = rng.permutation(len(pairs)), np.divmod(pairs, nodes)
+    places = low[order].astype(np.int32), high[order].astype(np.int32)
+    forest = csgraph.minimum_spanning_tree(
+        csr_array((1.0 + np.arange(len(order)), places), (nodes, nodes))
+    )
+    free = np.delete(order, forest.data.astype(int) - 1)
+    chosen = rng.permutation(free[low[free] != high[free]])[:count]
+    return [np.flatnonzero(np.isin(of_edge, half)) for half in np.array_split(chosen, 2)]

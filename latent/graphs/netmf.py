@@ -1,0 +1,62 @@
+"""NetMF (Qiu et al. 2018): the matrix that DeepWalk's skip-gram factorises, written out.
+
+M = log max(1, vol / (b T) * sum_{r=1..T} (D^-1 A)^r D^-1), for window T and b negatives.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+from scipy.sparse import csr_array, diags_array
+
+from .. import svd
+from ..svd import operators
+from ..text import cooccurrence
+
+Square = Float[Array, "n n"]
+
+
+def dense(a: Any, window: int = 10, negatives: float = 1.0, rank: int = 0, seed: int = 0) -> Square:
+    """M for a symmetric SciPy matrix A. With a `rank`, the sum keeps only that many eigenvectors.
+
+    An isolated node gets a row of zeros.
+    """
+    degrees = np.asarray(a.sum(1), float).ravel()
+    roots = np.divide(1, np.sqrt(degrees), out=np.zeros_like(degrees), where=degrees > 0)
+    normalized = csr_array(diags_array(roots) @ a @ diags_array(roots))
+    scale = np.float32(roots * np.sqrt(degrees.sum() / (negatives * window)))
+    if not rank:
+        return _exact(operators.of(normalized, symmetric=True), scale, window)
+    values, vectors, *_ = jax.device_get(svd.top_eigenpairs(normalized, rank, seed=seed))
+    sums = np.polyval([1.0] * window + [0.0], values).astype(np.float32)
+    return _log_gram(scale[:, None] * vectors * np.sqrt(sums))  # type: ignore[index]
+
+
+def sampled(
+    walks: Iterable[Int[np.ndarray, " stream"]],
+    nodes: int,
+    window: int,
+    negatives: float,
+    **limits: Any,
+) -> csr_array:
+    """A sparse estimate of M: the shifted positive PMI of walks that start in proportion to degree."""
+    counts = cooccurrence.count(walks, nodes, window, "flat", **limits).matrix
+    return cooccurrence.weigh(counts, "ppmi", smoothing=1.0, shift=negatives)
+
+
+@jax.jit
+@jax.default_matmul_precision("highest")
+def _exact(normalized: operators.Operator, scale: Array, window: int) -> Square:
+    """S + S^2 + ... + S^T by Horner's rule, where S = D^-1/2 A D^-1/2."""
+    start = jnp.diag(scale)
+    total = jax.lax.fori_loop(0, window, lambda _, x: normalized.matmat(x + start), 0 * start)
+    return jnp.log(jnp.maximum(1, scale[:, None] * total))
+
+
+@jax.jit
+@jax.default_matmul_precision("highest")
+def _log_gram(x: Float[Array, "n rank"]) -> Square:
+    return jnp.log(jnp.maximum(1, x @ x.T))

@@ -1,0 +1,73 @@
+"""The settings of the methods that embed a plain graph."""
+
+import dataclasses
+from collections.abc import Callable
+
+from .base import Settings, Training, row_optimizer, setting, tolerance
+
+
+@dataclasses.dataclass(frozen=True)
+class Walks(Settings):
+    dim: int | None = setting(
+        None, "Reals a vector: 128, or fewer for a small graph.", least=1, most=10_000
+    )
+    directed: bool = setting(False, "Follow edges only from source to destination.")
+    window: int = setting(
+        10, "Steps within which two nodes are each other's context.", least=1, most=200
+    )
+    length: int = setting(80, "Nodes in a walk.", least=2, most=10_000)
+    p: float = setting(1.0, "A step back has weight 1/p.", least=1e-12, most=1e12)
+    q: float = setting(
+        1.0, "A step away has weight 1/q. p = q = 1 is DeepWalk.", least=1e-12, most=1e12
+    )
+    held_out: float | None = setting(
+        None,
+        "The share of edges kept for link prediction: 0.04, and 4,000 at most.",
+        least=0,
+        most=0.9,
+    )
+    refit: bool = setting(False, "After testing, embed again with all the edges and keep that.")
+    labels: str | None = setting(None, "A table of nodes and their labels, to evaluate on.")
+    columns: str | None = setting(
+        None, "The file's columns in order, such as source,destination,_."
+    )
+    header: bool | None = setting(None, "Whether the file has a header row.")
+
+
+@dataclasses.dataclass(frozen=True)
+class Node2Vec(Walks, Training):
+    """Vectors for a graph's nodes, by skip-gram on random walks: DeepWalk and node2vec."""
+
+    walks: int = setting(10, "Walks from each node in an epoch.", least=1)
+    epochs: int | None = setting(None, "Each has new walks. A small graph gets several.", least=1)
+    negatives: int = setting(5, "Noise nodes a prediction.", least=1, most=200)
+    loss: str | Callable = setting(
+        "shared", "As in word2vec.", choices=("shared", "per_pair", "softmax"), custom=True
+    )
+    subsample: float = setting(0.0, "Frequency above which nodes are thinned.", least=0, most=1)
+    learning_rate: float | None = setting(None, "First rate; it falls linearly to 0.", least=0)
+    weight_decay: float | None = setting(None, "Shrinks a row each time it is read.", least=0)
+    optimizer: str | Callable | None = row_optimizer(None)
+    batch_size: int | None = setting(None, "Centre nodes a step.", least=1, most=1 << 20)
+    workers: int | None = setting(
+        None, "CPU threads, each with its own copy of the tables.", least=1, most=64
+    )
+    export: str = setting(
+        "input", "The table that is the embedding.", choices=("input", "output", "mean")
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class NetMF(Walks):
+    """Vectors for a graph's nodes, by factorising the limit of random walks' co-occurrences."""
+
+    form: str | None = setting(
+        None,
+        "The whole matrix, for an undirected graph of up to 15,000 nodes; or one counted from walks.",
+        choices=("dense", "sampled"),
+    )
+    negatives: float = setting(1.0, "Its log is subtracted from the matrix.", least=1e-6)
+    rank: int | None = setting(None, "Eigenvectors behind the dense form; 0 is exact.", least=0)
+    pairs: int | None = setting(None, "Pairs of nodes that the sampled form draws.", least=1)
+    power: float = setting(0.5, "Vectors are U S^power.", least=0, most=1)
+    tol: float = tolerance()
