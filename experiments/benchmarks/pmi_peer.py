@@ -27,7 +27,8 @@ def main(text: str, config_file: str, folder: str) -> None:
     ids, m = np.concatenate(parts), scipy.sparse.csr_array((len(names),) * 2, dtype=np.float32)
     for j in range(1, window + 1):
         real = (ids[j:] >= 0) & (ids[:-j] >= 0)
-        weights = np.full(real.sum(), (window - j + 1) / window, np.float32)
+        decay = {"flat": 1, "linear": (window - j + 1) / window, "harmonic": 1 / j}
+        weights = np.full(real.sum(), decay[config["decay"]], np.float32)
         m += scipy.sparse.csr_array((weights, (ids[j:][real], ids[:-j][real])), m.shape)
     m = (m + m.T).tocoo()
     n_i, n_j = m.sum(1), m.sum(0) ** config["smoothing"]

@@ -1,4 +1,4 @@
-"""Scores node vectors: on predicting nodes' labels, and on telling held-out edges from non-edges."""
+"""Scores node vectors: on predicting labels, and on telling held-out edges from non-edges."""
 
 from typing import NamedTuple
 
@@ -73,7 +73,7 @@ def f1(scores: Float[np.ndarray, "n classes"], y: Marks) -> tuple[float, float]:
 
 
 def classification(vectors: Vectors, labels: csr_array, seed: int) -> dict[str, float]:
-    """Means over random splits. A fixed tenth of the nodes gives `valid_score` and no other figure."""
+    """Means over random splits. A fixed tenth of the nodes is scored for `valid_score` alone."""
     rng = np.random.default_rng(seed)
     largest = np.argsort(-labels.sum(0), kind="stable")[:MAX_CLASSES]
     nodes = rng.permutation(np.flatnonzero(labels[:, largest].sum(1)))[:MAX_NODES]

@@ -79,7 +79,7 @@ def _factorize(a: csr_array, settings: Any) -> nodes.Tables:
 
 
 def _walks(a: csr_array, settings: Any) -> Any:
-    """Blocks of walks from the stationary distribution, evenly spaced so that each node has its due."""
+    """Blocks of walks whose starts are spread over the nodes in proportion to degree."""
     each = settings.length * min(settings.window, settings.length - 1)
     count, rng = math.ceil(settings.pairs / each), np.random.default_rng(settings.seed)
     cumulative = np.cumsum(a.sum(1), dtype=float)

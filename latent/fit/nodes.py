@@ -102,8 +102,9 @@ def read(data: Any, labels: Any, asked: Any, known: Sequence[str] = ()) -> tuple
     )
     log.info(
         f"Read {n:,} nodes with {len(network.classes):,} kinds of label, and {m:,} {kind} edges "
-        f"(directed={asked.directed}), of which {sum(map(len, held)):,} are held out.\nFound {counts}."
+        f"(directed={asked.directed}), of which {sum(map(len, held)):,} are held out."
     )
+    log.info(f"Found {counts}.")
     return Data(network, np.delete(np.arange(m), np.hstack(held)), *held), settings
 
 

@@ -90,7 +90,7 @@ def _resolve(asked: Any, n: int, dim: int | None) -> Any:
 
 
 def _job(a: csr_array, model: method.Model, settings: Any) -> Any:
-    """Walks are made a round at a time. Noise follows how often a trial set of them meets a node."""
+    """Walks are made a round at a time. Noise follows how often a trial set meets a node."""
     n, origins = a.shape[0], np.flatnonzero(np.diff(a.indptr))
     total, workers = len(origins) * settings.walks * settings.epochs, settings.workers
     # A merge of the workers' copies touches every row, so a large graph gets longer rounds.

@@ -42,7 +42,7 @@ def sampled(
     negatives: float,
     **limits: Any,
 ) -> csr_array:
-    """A sparse estimate of M: the shifted positive PMI of walks that start in proportion to degree."""
+    """A sparse estimate of M: the shifted PPMI of walks that start in proportion to degree."""
     counts = cooccurrence.count(walks, nodes, window, "flat", **limits).matrix
     return cooccurrence.weigh(counts, "ppmi", smoothing=1.0, shift=negatives)
 

@@ -44,7 +44,7 @@ class _Walkers(NamedTuple):
 def walk(
     key: PRNGKeyArray, graph: Graph, starts: Nodes, length: int, p: float = 1.0, q: float = 1.0
 ) -> Int[Array, "walks length"]:
-    """A walk of `length` nodes from each start, which counts as one. A start of `END` is padding."""
+    """A walk of `length` nodes from each start, which is the first. A start of `END` is padding."""
     if not (length >= 1 and 1e-12 <= p <= 1e12 and 1e-12 <= q <= 1e12):
         raise ValueError("length must be at least 1, and p and q from 1e-12 to 1e12.")
     starts = jnp.where(starts < len(graph.starts) - 1, jnp.int32(starts), END)

@@ -16,8 +16,8 @@ from ..errors import InputError
 from . import array_files, columns, datasets, files, sheets, tables
 
 _ROLES = {
-    "source": r"source|src|from|head|u|(node|vertex|id)?[ _]?(1|a)",
-    "destination": r"destination|dst|dest|target|to|tail|v|(node|vertex|id)?[ _]?(2|b)",
+    "source": r"source|src|from|head|u|a|(node|vertex|id)[ _]?(1|a)",
+    "destination": r"destination|dst|dest|target|to|tail|v|b|(node|vertex|id)[ _]?(2|b)",
     "weight": r"weight|w|count|value|score",
 }
 

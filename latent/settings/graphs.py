@@ -63,7 +63,7 @@ class NetMF(Walks):
 
     form: str | None = setting(
         None,
-        "The whole matrix, for an undirected graph of up to 15,000 nodes; or one counted from walks.",
+        "The whole matrix, for an undirected graph of up to 15,000 nodes; or a count from walks.",
         choices=("dense", "sampled"),
     )
     negatives: float = setting(1.0, "Its log is subtracted from the matrix.", least=1e-6)

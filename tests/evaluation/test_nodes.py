@@ -20,7 +20,9 @@ def test_the_classifier_is_scikit_learns(scale):
 
 def test_f1_and_auc_are_scikit_learns():
     scores, y = RNG.normal(size=(50, 4)), RNG.random((50, 4)) < 0.4
-    predicted = [row >= np.sort(row)[-k] if k else row > 99 for row, k in zip(scores, y.sum(1), strict=True)]
+    predicted = [
+        row >= np.sort(row)[-k] if k else row > 99 for row, k in zip(scores, y.sum(1), strict=True)
+    ]
     expected = [f1_score(y, np.array(predicted), average=kind) for kind in ("micro", "macro")]
     np.testing.assert_allclose(nodes.f1(scores, y), expected)
     tied, truth = scores[:, 0].round(), y[:, 0]

@@ -31,7 +31,9 @@ def test_planted_clubs_are_found_and_the_run_reopens(name, tmp_path):
 
 def test_held_out_edges_of_a_random_graph_cannot_be_predicted():
     edges = np.unique(np.sort(np.random.default_rng(0).integers(300, size=(3000, 2)), 1), axis=0)
-    blind, refitted = (latent.fit.netmf(edges, window=1, held_out=0.3, refit=r) for r in (False, True))
+    blind, refitted = (
+        latent.fit.netmf(edges, window=1, held_out=0.3, refit=r) for r in (False, True)
+    )
     for name in ("link_auc", "cosine_link_auc", "common_neighbours_link_auc"):
         assert refitted.results[name] == blind.results[name] == pytest.approx(0.5, abs=0.07)
     assert not np.allclose(refitted.embedding.vectors, blind.embedding.vectors)

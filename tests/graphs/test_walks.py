@@ -16,7 +16,9 @@ def small_graph(weighted, directed):
     return a * (np.arange(N) != 5)[:, None] if directed else a  # A dead end.
 
 
-@pytest.mark.parametrize(("p", "q"), [(1, 1), (0.25, 0.25), (3, 4), (1e6, 1e6), (1e6, 1e-6), (1e-6, 1)])
+@pytest.mark.parametrize(
+    ("p", "q"), [(1, 1), (0.25, 0.25), (3, 4), (1e6, 1e6), (1e6, 1e-6), (1e-6, 1)]
+)
 @pytest.mark.parametrize(("weighted", "directed"), [(False, False), (True, False), (True, True)])
 def test_frequencies_match_the_exact_second_order_probabilities(weighted, directed, p, q):
     a = small_graph(weighted, directed)
@@ -63,6 +65,8 @@ def test_the_forms_of_netmf_agree_with_its_definition():
     powers = sum(np.linalg.matrix_power(a / a.sum(1, keepdims=True), r) for r in (1, 2, 3))
     expected = np.log(np.maximum(1, a.sum() / (0.5 * 3) * powers / a.sum(1)))
     for rank in (0, N):
-        np.testing.assert_allclose(netmf.dense(scipy.sparse.csr_array(a), 3, 0.5, rank), expected, atol=1e-4)
+        np.testing.assert_allclose(
+            netmf.dense(scipy.sparse.csr_array(a), 3, 0.5, rank), expected, atol=1e-4
+        )
     paths = np.asarray(walks.walk(KEY, adjacency.graph(a), np.arange(200) % N, 2000))
     np.testing.assert_allclose(netmf.sampled(paths, N, 3, 0.5).toarray(), expected, atol=0.08)

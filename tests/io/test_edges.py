@@ -13,7 +13,8 @@ EXPECTED = {("007", "NA"): 1, ("NA", "null"): 0.5, ("#tag", "007"): 0.25}
 FORMS = {
     "tabs": TABS,
     "spaces and comments": "# A graph\n% sym\n#\n" + TABS.replace("\t", "  "),
-    "a spreadsheet": "\ufeffFriends;;\r\nSource;Target;Weight\r\n" + TABS.replace("\t", ";").replace(".", ","),
+    "a spreadsheet": "\ufeffFriends;;\r\nSource;Target;Weight\r\n"
+    + TABS.replace("\t", ";").replace(".", ","),
     "another order": "weight,to,from\n1,NA,007\n0.5,null,NA\n0.25,007,#tag",
 }
 
@@ -31,7 +32,9 @@ def test_every_form_of_file_gives_the_same_graph(tmp_path, form):
 
 def test_rows_frames_and_parquet(tmp_path):
     rows = [(*pair, weight) for pair, weight in EXPECTED.items()]
-    pd.DataFrame(rows, columns=["a", "b", "strength"]).rename(columns={"strength": "w"}).to_parquet(tmp_path / "g.parquet")
+    pd.DataFrame(rows, columns=["a", "b", "strength"]).rename(columns={"strength": "w"}).to_parquet(
+        tmp_path / "g.parquet"
+    )
     for data in (rows, pd.DataFrame(rows), tmp_path / "g.parquet"):
         assert named(edges.read(data, NetMF(directed=True))) == EXPECTED
 
@@ -51,7 +54,12 @@ def test_repeats_and_directions_are_counted(tmp_path):
     (tmp_path / "edges.csv").write_text("left,right\n1,2\n2,1\n1,2\n3,3\n")
     (tmp_path / "labels.csv").write_text("node,label\n1,x\n1,y\n9,x\n")
     network = edges.read(tmp_path, NetMF())
-    assert list(network.counts.values()) == [1, 1, 0, 1, 1] and network.names == ("1", "2", "3", "9")
+    assert list(network.counts.values()) == [1, 1, 0, 1, 1] and network.names == (
+        "1",
+        "2",
+        "3",
+        "9",
+    )
     assert network.labels.sum(1).tolist() == [2, 0, 0, 1]
     assert len(edges.read(tmp_path, NetMF(directed=True)).edges) == 3
 
