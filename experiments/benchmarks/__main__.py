@@ -11,7 +11,7 @@ from pathlib import Path
 from latent.errors import require_choice
 
 from .. import command
-from . import biggraph, matrices, vae, words
+from . import biggraph, graphs, matrices, vae, words
 
 CASES: dict[str, Callable] = {
     "skipgram": functools.partial(words.compare, "skipgram"),
@@ -20,6 +20,7 @@ CASES: dict[str, Callable] = {
     **{"-".join(case): functools.partial(matrices.compare, *case) for case in matrices.SOLVERS},
     "vae": functools.partial(vae.compare, "mlp"),
     "vae-conv": functools.partial(vae.compare, "conv"),
+    **{case: functools.partial(graphs.compare, case) for case in ("node2vec", "deepwalk", "netmf")},
     "biggraph": biggraph.training,
     "ranking": biggraph.ranking,
 }

@@ -115,7 +115,7 @@ class _Text:
                 "weighting": "ppmi",
                 "symmetric": False,
                 "smoothing": 1.0 if asked.symmetric else 0.75,
-                "power": 0.5,
+                "power": 0.75,
             }
         )
 

@@ -133,10 +133,12 @@ def walker(a: csr_array, settings: Any, most: int) -> Callable[[int, np.ndarray]
 def vectors(params: Tables, settings: Any, table: str | None = None) -> np.ndarray:
     if isinstance(settings, NetMF):
         require_choice("table", table or "nodes", ["nodes"])
-        return params["u"] * params["s"] ** settings.power
-    table = table or settings.export
-    require_choice("table", table, ("input", "output", "mean"))
-    return params[table] if table in params else (params["input"] + params["output"]) / 2
+        x = params["u"] * params["s"] ** settings.power
+    else:
+        table = table or settings.export
+        require_choice("table", table, ("input", "output", "mean"))
+        x = params[table] if table in params else (params["input"] + params["output"]) / 2
+    return search.unit(x) if settings.normalize else x
 
 
 def model(

@@ -78,8 +78,9 @@ def _start(requested: Node2Vec) -> tuple[tuple[str, ...], tuple[Any, Any]]:
 
 def _resolve(asked: Any, n: int, dim: int | None) -> Any:
     tokens = n * asked.walks * asked.length
+    epochs = max(math.ceil(1e6 / tokens), 3 if tokens < 3e7 else 1)
     settings = asked.filled({"dim": dim}).filled(
-        {"dim": min(128, max(2, n // 2)), "epochs": math.ceil(1e6 / tokens), "weight_decay": 0.1}
+        {"dim": min(128, max(2, n // 2)), "epochs": epochs, "weight_decay": 0.1}
     )
     skipgram = types.SimpleNamespace(**vars(settings), architecture="skipgram")
     tokens *= settings.epochs

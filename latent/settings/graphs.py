@@ -26,6 +26,7 @@ class Walks(Settings):
         least=0,
         most=0.9,
     )
+    normalize: bool = setting(False, "Scale each vector to length 1.")
     refit: bool = setting(False, "After testing, embed again with all the edges and keep that.")
     labels: str | None = setting(None, "A table of nodes and their labels, to evaluate on.")
     columns: str | None = setting(
@@ -53,7 +54,7 @@ class Node2Vec(Walks, Training):
         None, "CPU threads, each with its own copy of the tables.", least=1, most=64
     )
     export: str = setting(
-        "input", "The table that is the embedding.", choices=("input", "output", "mean")
+        "mean", "The table that is the embedding.", choices=("input", "output", "mean")
     )
 
 

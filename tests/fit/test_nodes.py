@@ -25,7 +25,7 @@ def test_planted_clubs_are_found_and_the_run_reopens(name, tmp_path):
     assert all(int(other) % 3 == 1 for other, _ in model.embedding.nearest("4", 5))
     again = latent.load(tmp_path / "run")
     assert again.settings == model.settings and (tmp_path / "run/figures/map.png").exists()
-    table = "input" if method == "node2vec" else "nodes"
+    table = "mean" if method == "node2vec" else "nodes"
     np.testing.assert_array_equal(again.export(table).vectors, model.embedding.vectors)
 
 
