@@ -3,7 +3,13 @@
 from typing import Any
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "blogcatalog": {"data": "blogcatalog"},
+    "blogcatalog": {
+        "data": "blogcatalog",
+        "rank": 128,
+        "window": 5,
+        "negatives": 0.5,
+        "normalize": True,
+    },
     "cora": {"data": "cora"},
     "com-dblp": {"data": "com-dblp"},
 }

@@ -3,7 +3,7 @@
 from typing import Any
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "blogcatalog": {"data": "blogcatalog"},
+    "blogcatalog": {"data": "blogcatalog", "window": 4, "epochs": 4, "normalize": True},
     "cora": {"data": "cora"},
     "com-dblp": {"data": "com-dblp"},
 }
