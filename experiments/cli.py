@@ -14,6 +14,7 @@ COMMANDS = {
     "lsa": "Embed documents, to search them by meaning.",
     "pmi": "Learn word vectors by factorising co-occurrence counts.",
     "word2vec": "Learn word vectors from text.",
+    "align": "Translate between two embeddings, by rotating one into the other.",
     "node2vec": "Embed a graph's nodes by skip-gram on random walks.",
     "netmf": "Embed a graph's nodes by factorising the limit of those walks.",
     "biggraph": "Embed a knowledge graph, and predict its missing facts.",

@@ -24,23 +24,23 @@ from . import command
 class Experiment(NamedTuple):
     name: str
     settings: type[settings.Settings]
-    data: str
-    """What the field `data` means."""
+    data: str | None
+    """What the field `data` means, if there is one."""
     presets: Mapping[str, Mapping[str, Any]]
     run: Callable[[ConfigDict, Path], object]
 
     def config(self, preset: str | None = None) -> ConfigDict:
         """The defaults, changed by a preset or by a Python file's `get_config()`."""
-        config = ConfigDict({"data": config_dict.placeholder(str)})
+        config = ConfigDict({"data": config_dict.placeholder(str)} if self.data else {})
         for field in dataclasses.fields(self.settings):
             config[field.name] = config_dict.FieldReference(field.default, settings.kind(field))
         if preset is not None:
             if not preset.endswith(".py"):
                 require_choice("preset", preset, self.presets)
             changes = dict(self.presets.get(preset) or _read_config(preset))
-            data = changes.pop("data", None)
+            if self.data and (data := changes.pop("data", None)) is not None:
+                config.data = os.fspath(data)
             checked = self.settings.of(changes)
-            config.data = None if data is None else os.fspath(data)
             for name in changes:
                 value = getattr(checked, name)
                 if callable(value):
@@ -67,12 +67,13 @@ class Experiment(NamedTuple):
         """A folder under runs/ that the same config always names."""
         fields = {name: value for name, value in config.items() if name != "checkpoint_seconds"}
         text = json.dumps(fields, sort_keys=True, default=settings.plain)
-        data = re.sub(r"\W+", "-", Path(config.data or "demo").name.partition(".")[0])[:40]
+        source = config.data if self.data else config.source
+        data = re.sub(r"\W+", "-", Path(source or "demo").name.partition(".")[0])[:40]
         parts = self.name, data.strip("-"), hashlib.sha256(text.encode()).hexdigest()[:8]
         return Path("runs", "-".join(filter(None, parts)))
 
     def help(self) -> str:
-        entries = [("data", self.data)]
+        entries = [("data", self.data)] if self.data else []
         bases = [
             base for base in (settings.Training, settings.Dense) if base in self.settings.mro()
         ]
@@ -114,5 +115,8 @@ def _override(config: ConfigDict, argv: list[str]) -> ConfigDict:
     holder = config_flags.DEFINE_config_dict("config", config, flag_values=values, sys_argv=argv)
     others = ["workdir", *(f"config.{name}" for name in config)]
     if extra := command.parse(values, argv, others):
-        raise InputError(f"Unexpected argument {extra[0]!r}. Give data as --config.data={extra[0]}")
+        first = "data" if "data" in config else "source"
+        raise InputError(
+            f"Unexpected argument {extra[0]!r}. Give it as --config.{first}={extra[0]}"
+        )
     return holder.value

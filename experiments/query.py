@@ -10,6 +10,10 @@ Of a knowledge graph, with _ or '?' for the part to predict:
   SOURCE RELATION _        likewise _ RELATION DESTINATION, and SOURCE _ DESTINATION
   SOURCE RELATION DESTINATION   the score of one fact
 
+Of an alignment:
+
+  perro                    its translations, from whichever side has the name
+
 Of an LSA run:
 
   "free text"              the nearest documents, with snippets
@@ -23,7 +27,7 @@ Put spaces around the signs, and `--` before a name that starts with a dash.
 from absl import flags
 
 import latent
-from latent.errors import InputError
+from latent.errors import InputError, suggest
 
 from . import command, show
 
@@ -69,6 +73,8 @@ def main(argv: list[str]) -> None:
         return _ask_graph(arguments[0], arguments[1:], values)
     if arguments and _is_search(arguments[0], arguments[1:], values):
         return _search(arguments[0], " ".join(arguments[1:]), values)
+    if len(arguments) == 2 and _holds(arguments[0], "align"):
+        return _translate(latent.load(arguments[0]), arguments[1], values.k)
     if len(arguments) < 2:
         raise InputError("Give a run and a question, as in: latent query RUN king - man + woman")
     embedding = latent.Embedding.load(arguments[0], values.limit, values.encoding)
@@ -77,19 +83,32 @@ def main(argv: list[str]) -> None:
     return None
 
 
-def _is_fact(run: str, question: list[str]) -> bool:
+def _holds(run: str, experiment: str) -> bool:
     from latent.io import runs  # noqa: PLC0415
 
+    return runs.holds(run, experiment)
+
+
+def _translate(model: "latent.fit.AlignModel", name: str, k: int) -> None:
+    sides = [reverse for reverse in (False, True) if name in (model.source, model.target)[reverse]]
+    if not sides:
+        hint = suggest(name, {*model.source, *model.target}, 3)
+        raise InputError(f"{name!r} is in neither embedding.{hint}")
+    for reverse in sides:
+        print(f"{name}, from {'target to source' if reverse else 'source to target'}:")
+        for other, score in model.translate(name, k, reverse):
+            print(f"{score:6.3f}  {other}")
+
+
+def _is_fact(run: str, question: list[str]) -> bool:
     is_triple = len(question) == 3 and question[1] not in ("+", "-", "~")
-    return is_triple and runs.holds(run, "biggraph")
+    return is_triple and _holds(run, "biggraph")
 
 
 def _is_search(run: str, question: list[str], values: flags.FlagValues) -> bool:
-    from latent.io import runs  # noqa: PLC0415
-
     signs = set(" ".join(question).split()[1::2])
     is_arithmetic = signs and signs <= {"+", "-", "~", ":", "::"}
-    if runs.holds(run, "lsa"):
+    if _holds(run, "lsa"):
         return not (values.words or is_arithmetic)
     if values.like is not None or values.topic is not None:
         raise InputError(f"{run} is not an lsa run, so it has no documents or topics.")

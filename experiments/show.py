@@ -34,9 +34,14 @@ def results(figures: Mapping[str, float | None]) -> None:
             print(f"{name:46}{text:>10}")
 
 
+def spread(embedding: "latent.Embedding") -> list[str]:
+    """A few names, from fairly early rows to middling ones."""
+    rows = (int(len(embedding) ** (0.5 + 0.06 * i)) - 1 for i in range(6))
+    return list(dict.fromkeys(embedding.names[row] for row in rows))
+
+
 def neighbours(embedding: "latent.Embedding", words: Iterable[str] = ()) -> None:
-    spread = [embedding.names[int(len(embedding) ** (0.5 + 0.06 * i)) - 1] for i in range(6)]
-    shown = [word for word in words if word in embedding] or list(dict.fromkeys(spread))
+    shown = [word for word in words if word in embedding] or spread(embedding)
     print()
     for word, nearest in zip(shown, embedding.nearest(shown, 6), strict=True):
         print(f"{word:13} {', '.join(name for name, _ in nearest)}")

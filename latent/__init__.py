@@ -3,14 +3,14 @@
 from typing import TYPE_CHECKING
 
 from . import _lazy, fit
-from .errors import Diverged, InputError
+from .errors import Diverged, InputError, NotAligned
 
 if TYPE_CHECKING:
     from .embedding import Embedding
     from .fit.stored import load
     from .svd import truncated_svd
 
-__all__ = ["Diverged", "Embedding", "InputError", "fit", "load", "truncated_svd"]
+__all__ = ["Diverged", "Embedding", "InputError", "NotAligned", "fit", "load", "truncated_svd"]
 __getattr__ = _lazy.exports(
     __name__, {"Embedding": "embedding", "load": "fit.stored", "truncated_svd": "svd"}
 )

@@ -14,6 +14,10 @@ class UnknownName(InputError, KeyError):
     __str__ = InputError.__str__  # KeyError would put the message in quotes.
 
 
+class NotAligned(InputError):
+    """No rotation was found that truly takes one embedding into the other."""
+
+
 class Diverged(FloatingPointError):
     """Training met a loss or a parameter that is not finite."""
 

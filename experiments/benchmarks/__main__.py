@@ -11,7 +11,7 @@ from pathlib import Path
 from latent.errors import require_choice
 
 from .. import command
-from . import biggraph, graphs, matrices, vae, words
+from . import align, biggraph, graphs, matrices, vae, words
 
 CASES: dict[str, Callable] = {
     "skipgram": functools.partial(words.compare, "skipgram"),
@@ -21,6 +21,7 @@ CASES: dict[str, Callable] = {
     "vae": functools.partial(vae.compare, "mlp"),
     "vae-conv": functools.partial(vae.compare, "conv"),
     **{case: functools.partial(graphs.compare, case) for case in ("node2vec", "deepwalk", "netmf")},
+    "align": align.compare,
     "biggraph": biggraph.training,
     "ranking": biggraph.ranking,
 }

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from .. import _lazy
 
 if TYPE_CHECKING:
+    from .aligning import align as align
     from .autoencoding import autoencoder as autoencoder
     from .closed_form import netmf as netmf
     from .components import PCAModel as PCAModel
@@ -18,12 +19,14 @@ if TYPE_CHECKING:
     from .neural_model import AutoencoderModel as AutoencoderModel
     from .neural_model import VAEModel as VAEModel
     from .nodes import NodeModel as NodeModel
+    from .translation import AlignModel as AlignModel
     from .variational import vae as vae
     from .walking import node2vec as node2vec
     from .word_model import WordModel as WordModel
     from .words import word2vec as word2vec
 
 _HOMES = {
+    "AlignModel": "translation",
     "AutoencoderModel": "neural_model",
     "GraphModel": "graph_model",
     "LSAModel": "lsa_model",
@@ -32,6 +35,7 @@ _HOMES = {
     "PMIModel": "counts",
     "VAEModel": "neural_model",
     "WordModel": "word_model",
+    "align": "aligning",
     "autoencoder": "autoencoding",
     "biggraph": "graphs",
     "lsa": "documents",

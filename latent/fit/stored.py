@@ -8,6 +8,7 @@ from ..errors import InputError
 from ..io import files, runs
 
 _MODELS = {
+    "align": "AlignModel",
     "autoencoder": "AutoencoderModel",
     "biggraph": "GraphModel",
     "lsa": "LSAModel",

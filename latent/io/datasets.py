@@ -21,9 +21,11 @@ class Download(NamedTuple):
     members: tuple[str, ...] = ("train.txt", "valid.txt", "test.txt")
     """The ends of the names of the files to take from an archive."""
 
+    saved_as: str = ""
+
     @property
     def name(self) -> str:
-        return self.url.rpartition("/")[2]
+        return self.saved_as or self.url.rpartition("/")[2]
 
     @property
     def is_archive(self) -> bool:
@@ -36,6 +38,7 @@ class Download(NamedTuple):
 
 _GENSIM = "https://raw.githubusercontent.com/piskvorky/gensim/4.4.0/gensim/test/test_data/"
 
+_META = "https://dl.fbaipublicfiles.com/"
 _CONVE = "https://github.com/TimDettmers/ConvE/raw/master/"
 _CODEX = "https://raw.githubusercontent.com/tsafavi/codex/master/data/triples/codex-s/"
 _GRAPHS = {
@@ -78,7 +81,7 @@ DOWNLOADS: dict[str, tuple[Download, ...]] = {
         name: (Download(f"{_CONVE}{archive}.tar.gz", f"sha256:{checksum}"),)
         for name, (archive, checksum) in _GRAPHS.items()
     },
-    "fb15k": (Download("https://dl.fbaipublicfiles.com/starspace/fb15k.tgz", None, 592_213),),
+    "fb15k": (Download(f"{_META}starspace/fb15k.tgz", None, 592_213),),
     "codex-s": tuple(
         Download(f"{_CODEX}{split}.txt", None, lines)
         for split, lines in {"train": 32_888, "valid": 1827, "test": 1828}.items()
@@ -95,6 +98,19 @@ DOWNLOADS: dict[str, tuple[Download, ...]] = {
         Download(f"{_SMART}cisi/cisi.tar.gz", None, 113_386, ("CISI.ALL", "CISI.QRY", "CISI.REL")),
     ),
     **{name: (Download(url, None),) for name, (url, _) in PLAIN_GRAPHS.items()},
+    **{
+        f"fasttext-{language}": (
+            Download(f"{_META}fasttext/vectors-wiki/wiki.{language}.vec", None),
+        )
+        for language in ("en", "es", "de")
+    },
+    "dictionaries": tuple(
+        Download(
+            f"{_META}arrival/dictionaries/{pair}.{span}.txt", None, saved_as=f"{pair}.{part}.txt"
+        )
+        for pair in ("en-es", "en-de")
+        for part, span in {"train": "0-5000", "test": "5000-6500"}.items()
+    ),
     "text8": (
         Download(
             "https://github.com/RaRe-Technologies/gensim-data/releases/download/text8/text8.gz",
@@ -125,9 +141,15 @@ def root() -> Path:
 
 def find(data: files.Location) -> list[files.File]:
     """The files at a path, glob or URL, or else those of the data set of that name."""
-    name = os.fspath(data)
-    if os.path.exists(name) or not name.replace("-", "").replace("_", "").isalnum():
-        return files.find(name)
+    return files.find(place(data))
+
+
+def place(data: files.Location) -> files.Location:
+    """`data`; or for NAME, that data set's folder; or for NAME/STEM, its files of that stem."""
+    name, _, stem = os.fspath(data).partition("/")
+    is_name = not os.path.exists(name) and name.replace("-", "").replace("_", "").isalnum()
+    if not is_name or (stem and name not in DOWNLOADS and not (root() / name).exists()):
+        return data
     if name in DOWNLOADS:
         _download(name)
     elif name == "20newsgroups":
@@ -138,7 +160,7 @@ def find(data: files.Location) -> list[files.File]:
             f"{files.missing(name, known)} To use it as a data set's name, put its files in "
             f"{root() / name}."
         )
-    return files.find(root() / name)
+    return root() / name / (stem and f"{stem}.*")
 
 
 def _download(name: str) -> None:

@@ -32,7 +32,8 @@ def read(
     """The first `limit` names and rows. A repeated name keeps its first row."""
     if limit is not None and limit < 1:
         raise InputError(f"limit is {limit}; it must be at least 1.")
-    if (path := Path(str(location)).expanduser()).is_dir():
+    path = Path(str(location)).expanduser()
+    if path.is_dir() and not any(path.glob("*.vec*")):
         names, vectors = _read_folder(path, limit)
     else:
         file = location if isinstance(location, files.File) else files.find_one(location)

@@ -3,6 +3,7 @@
 A default of None is chosen from the data, unless its meaning says otherwise.
 """
 
+from .align import Align
 from .base import Settings, Training, kind, plain
 from .biggraph import GRAPH_MODELS, BigGraph
 from .counting import LSA, PMI
@@ -17,6 +18,7 @@ __all__ = [
     "PCA",
     "PMI",
     "VAE",
+    "Align",
     "Autoencoder",
     "BigGraph",
     "Dense",

@@ -1,0 +1,19 @@
+"""Translation by rotating one embedding space into another."""
+
+from .csls import crowding, csls, standing
+from .maps import Map, normalize, procrustes, reweighted
+from .self_learning import Pairs, induce, self_learn, start
+
+__all__ = [
+    "Map",
+    "Pairs",
+    "crowding",
+    "csls",
+    "induce",
+    "normalize",
+    "procrustes",
+    "reweighted",
+    "self_learn",
+    "standing",
+    "start",
+]

@@ -1,0 +1,56 @@
+"""Linear maps from rows that translate each other. Rows are vectors, so a map acts as x W."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from ..search import AnyArray, unit
+
+Rows = Float[Array, "n dim"]
+Square = Float[Array, "dim dim"]
+
+
+class Map(NamedTuple):
+    """x `source` and y `target` share a space, whose axes are those of y."""
+
+    source: Square
+    target: Square
+
+
+def normalize(x: AnyArray) -> AnyArray:
+    """Unit length, then centred, then unit length again. A zero row stays zero."""
+    is_real = (x != 0).any(1, keepdims=True)
+    x = unit(x)
+    return unit(x - is_real * (x.sum(0, keepdims=True) / is_real.sum().astype(x.dtype)))
+
+
+@jax.jit
+@jax.default_matmul_precision("highest")
+def procrustes(x: Rows, y: Rows) -> Square:
+    """The orthogonal W that minimises |x W - y|: P Q^T, where x^T y = P S Q^T."""
+    p, _, qt = jnp.linalg.svd(x.T @ y)
+    return p @ qt
+
+
+@jax.jit
+@jax.default_matmul_precision("highest")
+def reweighted(x: Rows, y: Rows, whiten: bool = True, power: float = 0.5) -> Map:
+    """Whitens, rotates, weighs each axis by its correlation to that power, and undoes the whitening.
+
+    These are the steps of Artetxe et al. (2018). With no whitening and power 0, it is Procrustes.
+    """
+
+    def roots(z: Rows) -> tuple[Square, Square]:
+        values, vectors = jnp.linalg.eigh(z.T @ z)
+        scales = jnp.where(whiten, jnp.sqrt(jnp.maximum(values / values[-1], 1e-4)), 1)[None]
+        return vectors / scales @ vectors.T, vectors * scales @ vectors.T
+
+    (white_x, colour_x), (white_y, colour_y) = roots(x), roots(y)
+    p, s, qt = jnp.linalg.svd(white_x @ (x.T @ y) @ white_y)
+    weights = (s / s[0])[None] ** power
+    return Map(
+        white_x @ (p * weights) @ p.T @ colour_x @ p @ qt,
+        white_y @ (qt.T * weights) @ qt @ colour_y,
+    )

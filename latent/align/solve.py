@@ -1,0 +1,88 @@
+"""From two normalised spaces to a map, and whether to believe it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from ..search import top_k, unit
+from .csls import standing
+from .maps import Map, Rows, Square, reweighted
+from .self_learning import Pairs, induce, self_learn
+
+LEAST_AGREEMENT = 0.5
+_JUDGED = 2000
+
+
+class Verdict(NamedTuple):
+    """Unrelated spaces fail one of two tests.
+
+    In many dimensions a rotation can fit noise, but each search fits it differently. In few,
+    searches may agree on matching the spaces' outlines, but then no match stands out.
+    """
+
+    rotation: Square
+    agreement: float
+    """The most words that another search translates as the best one does, as a share."""
+    standing: float
+    searches: int
+    aligned: bool
+
+
+def restarted(seed: int, x: Rows, y: Rows, rotation: Square, most: int = 6) -> Verdict:
+    """Self-learns from `rotation` until the best search so far is confirmed by another."""
+    found: list[tuple[float, Square, np.ndarray]] = []
+    for number in range(most):
+        w, score = self_learn(jax.random.fold_in(jax.random.key(seed), number), x, y, rotation)
+        w = induce(x @ w, y).rotation(x, y)
+        found.append((float(score), w, np.asarray(induce(x @ w, y).targets[: len(x)])))
+        (_, w, best), *others = sorted(found, key=lambda search: -search[0])
+        agreement = max((float(np.mean(best == other)) for *_, other in others), default=0.0)
+        height = standing(x[:_JUDGED] @ w, y)
+        aligned = agreement >= LEAST_AGREEMENT and height > 1 + 3 / min(len(x), _JUDGED) ** 0.5
+        if aligned:
+            break
+    return Verdict(w, agreement, height, len(found), aligned)
+
+
+def carries_over(seed: int, x: Rows, y: Rows, pairs: Pairs) -> bool:
+    """Whether a rotation from most of the `pairs` translates a fair share of the others."""
+    sources = np.random.default_rng(seed).permutation(np.unique(pairs.sources))
+    is_held = np.isin(pairs.sources, sources[: min(500, len(sources) // 5)])
+    if is_held.sum() < 5:
+        return False
+    held, kept = (Pairs(*(ids[rows] for ids in pairs)) for rows in (is_held, ~is_held))
+    best = np.asarray(top_k(x[held.sources] @ kept.rotation(x, y), y, 1)[1])[:, 0]
+    return bool((best == held.targets).sum() >= max(5, is_held.sum() * (0.05 + 5 / len(y))))
+
+
+def mutual(x: Rows, y: Rows) -> Pairs:
+    """The pairs that are each other's best by CSLS, in a shared space."""
+    sources, targets = jax.device_get(induce(x, y))
+    forward, backward = targets[: len(x)], sources[len(x) :]
+    rows = np.flatnonzero(backward[forward] == np.arange(len(x)))
+    return Pairs(rows, forward[rows])  # type: ignore[arg-type]
+
+
+def refined(
+    x: Rows, y: Rows, start: Map, given: Pairs, sizes: Iterator[int], whiten: bool, power: float
+) -> tuple[Map, Pairs]:
+    """Learns again from the mutual pairs among the first n rows, for each n of `sizes`.
+
+    The `given` pairs always count, and their words take no other partner.
+    """
+    x, y, pairs, found = np.asarray(x), np.asarray(y), given, start  # type: ignore[assignment]
+    for n in sizes:
+        new = mutual(unit(x[:n] @ found.source), unit(y[:n] @ found.target))
+        is_free = ~np.isin(new.sources, given.sources) & ~np.isin(new.targets, given.targets)
+        pairs = Pairs(*(np.r_[old, ids[is_free]] for old, ids in zip(given, new, strict=True)))
+        found = fitted(x, y, pairs, whiten, power)
+    return found, pairs
+
+
+def fitted(x: Rows, y: Rows, pairs: Pairs, whiten: bool, power: float) -> Map:
+    """Zero rows change nothing, so they fill the pairs up to a size that is already compiled."""
+    spare = [(0, -len(pairs.sources) % 16_384), (0, 0)]
+    rows = (np.pad(z[ids], spare) for z, ids in zip((x, y), pairs, strict=True))
+    return jax.device_get(reweighted(*rows, whiten=whiten, power=power))

@@ -1,0 +1,160 @@
+"""Translation by rotation, from two embeddings to their alignment."""
+
+import logging
+import os
+import time
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+
+from .. import align as method
+from ..align import solve
+from ..embedding import Embedding
+from ..errors import InputError, NotAligned
+from ..io import datasets, files, runs, tables
+from ..settings import Align
+from . import run
+from .translation import AlignModel
+
+LEAST_NAMES = 20
+
+log = logging.getLogger(__name__)
+
+
+def align(
+    source: Any,
+    target: Any,
+    *,
+    train_dictionary: Any = None,
+    test_dictionary: Any = None,
+    workdir: files.Location | None = None,
+    **settings: Any,
+) -> AlignModel:
+    """Aligns two `Embedding`s, runs, vector files or data sets. It raises `NotAligned` if it fails.
+
+    A dictionary is a file, a dict or pairs of names. `settings` are the other fields of
+    `latent.settings.Align`. With `workdir` the call keeps a run there.
+    """
+    given = {"source": source, "target": target}
+    given |= {"train_dictionary": train_dictionary, "test_dictionary": test_dictionary}
+    named = {name: x for name, x in given.items() if isinstance(x, str | os.PathLike)}
+    began, requested = time.monotonic(), Align.of(settings | named)
+    with run.claim(workdir, "align", requested) as folder:
+        train, test = (
+            dictionary(d, requested.encoding) for d in (train_dictionary, test_dictionary)
+        )
+        a, b = (embedding(e, requested) for e in (source, target))
+        resolved: Any = requested.filled({"mode": "supervised" if train else "unsupervised"})
+        inputs = (
+            a.names,
+            a.vectors,
+            b.names,
+            b.vectors,
+            *([*map("\t".join, d)] for d in (train, test)),
+        )
+        resolved, record = run.settle(folder, "align", requested, resolved, None, inputs)
+        if folder and runs.is_finished(folder):
+            return AlignModel.load(folder)
+        seeds, read = _seeds(a, b, train, test, resolved.mode), time.monotonic()
+
+        dim = max(a.vectors.shape[1], b.vectors.shape[1])
+        x, y = (
+            np.pad(method.normalize(e.vectors), [(0, 0), (0, dim - e.vectors.shape[1])])
+            for e in (a, b)
+        )
+        rotation, results = _rotation(x, y, seeds, resolved)
+        found, pairs = _refined(x, y, rotation, seeds, resolved)
+        trained = time.monotonic()
+
+        maps = {"rotation": solve.fitted(x, y, pairs, False, 0.0).source, **found._asdict()}
+        moved = Embedding(a.names, x @ found.source), Embedding(b.names, y @ found.target)
+        model = AlignModel.of(results, record, resolved, *moved, maps=maps)
+        x, y = model.source.vectors, model.target.vectors
+        n = min(len(x), len(y), 4000)
+        results["valid_score"] = len(solve.mutual(x[:n], y[:n]).sources) / n
+        results |= model.evaluate(test) if test else {}
+        results |= {"seed_pairs": len(seeds.sources), "read_seconds": read - began}
+        results |= {"train_seconds": trained - read, "evaluate_seconds": time.monotonic() - trained}
+        if folder:
+            run.announce(folder, record)
+            model.finish(folder)
+    return model
+
+
+def _rotation(x: Any, y: Any, seeds: method.Pairs, settings: Any) -> tuple[Any, run.Results]:
+    """Seeds that suffice give it at once. With few or none, it is searched for."""
+    if len(seeds.sources) and solve.carries_over(settings.seed, x, y, seeds):
+        return seeds.rotation(x, y), {}
+    few = [jnp.asarray(z[z.any(1)][: settings.search_words]) for z in (x, y)]
+    start = seeds.rotation(x, y) if len(seeds.sources) else method.start(*few).rotation(*few)
+    verdict = solve.restarted(settings.seed, few[0], few[1], start, settings.restarts)
+    if not verdict.aligned:
+        raise NotAligned(
+            f"The spaces do not align: {verdict.searches} searches agree on {verdict.agreement:.0%} "
+            f"of the names at best, and matches stand out {verdict.standing:.2f} times as far as by "
+            "chance. Try more restarts, mode=identical or a train_dictionary."
+        )
+    figures = "agreement", "standing", "searches"
+    return verdict.rotation, {name: getattr(verdict, name) for name in figures}
+
+
+def _refined(x: Any, y: Any, rotation: Any, seeds: method.Pairs, settings: Any) -> Any:
+    """Most rounds use fewer names, and so cost less, than the last two."""
+    options, most = (settings.whiten, settings.reweight), settings.refine_words
+    if len(seeds.sources) and not settings.refinements and settings.mode == "supervised":
+        return solve.fitted(x, y, seeds, *options), seeds
+    rounds = range(max(1, settings.refinements), 0, -1)
+    sizes = (
+        most if left <= 2 else min(most, (2 if left <= 5 else 1) * settings.search_words)
+        for left in rounds
+    )
+    start: Any = method.Map(np.asarray(rotation), np.eye(len(rotation), dtype=np.float32))  # type: ignore[arg-type]
+    return solve.refined(x, y, start, seeds, sizes, *options)
+
+
+def _seeds(a: Embedding, b: Embedding, train: list, test: list, mode: str) -> Any:
+    """The rows of the pairs to start from. No source name of the test is among them."""
+    if (mode == "supervised") != bool(train):
+        raise InputError("mode=supervised and train_dictionary go together.")
+    tested = {name for name, _ in test}
+    pairs = [(name, name) for name in a] if mode == "identical" else train
+    rows = sorted({(a.row(s), b.row(t)) for s, t in pairs if s in a and t in b and s not in tested})
+    if mode != "unsupervised":
+        if not rows:
+            raise InputError(f"mode={mode} finds no pair of names, apart from any that are tested.")
+        log.info(f"Starting from {len(rows):,} pairs.")
+    return method.Pairs(*np.array(rows, np.int32).reshape(-1, 2).T)
+
+
+def embedding(source: Any, settings: Align) -> Embedding:
+    """The first `limit` names of an embedding, a run, a vector file or a data set."""
+    if source is None:
+        raise InputError("Give both source and target.")
+    if isinstance(source, str | os.PathLike):
+        source = Embedding.load(datasets.place(source), settings.limit, settings.encoding)
+    first = Embedding(source.names[: settings.limit], source.vectors[: settings.limit])
+    if (
+        np.count_nonzero(method.normalize(first.vectors).any(1)) < LEAST_NAMES
+        or source.vectors.shape[1] < 2
+    ):
+        raise InputError(f"An embedding needs {LEAST_NAMES} distinct vectors of 2 reals, at least.")
+    log.info(f"Read {len(first):,} vectors of {first.vectors.shape[1]} reals.")
+    return first
+
+
+def dictionary(source: Any, encoding: str) -> list[tuple[str, str]]:
+    """Pairs of names, from files, a dict or rows."""
+    if not isinstance(source, str | os.PathLike):
+        rows = source.items() if isinstance(source, dict) else () if source is None else source
+        return [(str(a), str(b)) for a, b, *_ in rows]
+    pairs = []
+    for file in datasets.find(source) if source else ():
+        for position, (number, row) in enumerate(tables.rows(file, 2, encoding)):
+            if len(row) > 1:
+                pairs.append((row[0], row[1]))
+            elif position:
+                raise InputError(f"{file}, line {number}: expected a name and its translation.")
+    if source and not pairs:
+        raise InputError(f"{source} holds no pairs of names.")
+    return pairs

@@ -1,0 +1,133 @@
+"""An alignment of two embeddings: its translations, their scores, and its files."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import jax
+import numpy as np
+
+from .. import align, pca, search
+from ..embedding import Embedding, Neighbours
+from ..errors import InputError, require_choice
+from ..io import files
+from ..settings import Align
+from . import run
+
+SIDES = ("source", "target")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class AlignModel(run.Trained):
+    """`source` and `target` are in one space, as unit vectors.
+
+    `params` has the orthogonal "rotation" of normalised source rows into the target's space; the
+    "source" and "target" maps, which also whiten and reweight; and each side's "crowding", CSLS's r.
+    """
+
+    settings: Align
+    source: Embedding
+    target: Embedding
+    params: Mapping[str, np.ndarray] = dataclasses.field(repr=False)
+
+    @classmethod
+    def of(
+        cls,
+        results: run.Results,
+        record: dict,
+        settings: Align,
+        source: Embedding,
+        target: Embedding,
+        maps: dict,
+    ) -> Self:
+        """From two embeddings that share a space."""
+        x, y = search.unit(source.vectors), search.unit(target.vectors)
+        crowding = {
+            "source_crowding": align.crowding(x, y),
+            "target_crowding": align.crowding(y, x),
+        }
+        sides = Embedding(source.names, x), Embedding(target.names, y)
+        return cls(results, record, settings, *sides, jax.device_get(maps | crowding))
+
+    @property
+    def embedding(self) -> Embedding:
+        return self.source
+
+    def export(self, table: str) -> Embedding:
+        require_choice("table", table, SIDES)
+        return getattr(self, table)
+
+    def translate(self, name: str, k: int = 10, reverse: bool = False) -> Neighbours:
+        """The k best target names for a source name, by CSLS; or with `reverse`, the other way."""
+        if k < 1:
+            raise InputError(f"k is {k}; it must be at least 1.")
+        here, there = (self.target, self.source) if reverse else (self.source, self.target)
+        scores, ids = self._best(np.array([here.row(name)]), k, reverse)
+        return [(there.names[i], s) for i, s in zip(ids[0], scores[0].tolist(), strict=True)]
+
+    def evaluate(self, pairs: Sequence[tuple[str, str]]) -> run.Results:
+        """P@1, 5 and 10, over the source names that have a listed translation in the target."""
+        listed: dict[int, set[int]] = {}
+        for a, b in pairs:
+            if a in self.source and b in self.target:
+                listed.setdefault(self.source.row(a), set()).add(self.target.row(b))
+        results: run.Results = {"coverage": len(listed) / len({a for a, _ in pairs})}
+        if not listed:
+            return results
+        rows = np.array(list(listed))
+        by_cosine = search.top_k(self.source.vectors[rows], self.target.vectors, 10)[1]
+        for prefix, ids in {"": self._best(rows, 10)[1], "cosine_": np.asarray(by_cosine)}.items():
+            right = np.array(
+                [np.isin(best, [*listed[row]]) for row, best in zip(rows, ids, strict=True)]
+            )
+            results |= {
+                f"{prefix}precision_at_{k}": float(right[:, :k].any(1).mean()) for k in (1, 5, 10)
+            }
+        return results
+
+    @functools.cached_property
+    def dictionary(self) -> list[tuple[str, str, float]]:
+        """Every source name, with its best translation and their CSLS."""
+        scores, ids = self._best(np.arange(len(self.source)), 1)
+        translations = (self.target.names[i] for i in ids[:, 0])
+        return list(zip(self.source.names, translations, scores[:, 0].tolist(), strict=True))
+
+    def finish(self, folder: Path) -> None:
+        self.target.save(folder / "target", "npy")
+        with files.atomic(folder / "dictionary.txt") as stream:
+            stream.write("".join(f"{a}\t{b}\t{s:.4f}\n" for a, b, s in self.dictionary).encode())
+        run.finish(folder, self.source, self.params, self.results, {"map": self._map()})
+
+    @classmethod
+    def load(cls, workdir: files.Location) -> Self:
+        folder = Path(workdir)
+        results, record, settings, arrays = run.reopen(folder, Align)
+        return cls(
+            results,
+            record,
+            settings,
+            Embedding.load(folder),
+            Embedding.load(folder / "target"),
+            arrays,
+        )
+
+    def _best(self, rows: np.ndarray, k: int, reverse: bool = False) -> Any:
+        here, there = SIDES[::-1] if reverse else SIDES
+        x, r_x = self.export(here).vectors[rows], self.params[f"{here}_crowding"][rows]
+        return jax.device_get(
+            align.csls(x, self.export(there).vectors, r_x, self.params[f"{there}_crowding"], k)
+        )
+
+    def _map(self) -> Any:
+        from .. import figures  # noqa: PLC0415
+
+        x, y = self.source.vectors[:2000], self.target.vectors[:2000]
+        shown = np.unique(np.geomspace(len(x) / 20, len(x), 14).astype(int)) - 1
+        partners = [self.dictionary[row][1] for row in shown]
+        both = np.vstack([x, y, self.target[partners]])
+        names = {int(row): self.source.names[row] for row in shown}
+        names |= dict(enumerate(partners, len(x) + len(y)))
+        groups = np.where(np.arange(len(both)) < len(x), *SIDES)
+        return figures.scatter(pca.encode(pca.fit(both, 2)[0], both), "Both spaces", groups, names)

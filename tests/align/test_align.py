@@ -1,0 +1,82 @@
+import jax
+import numpy as np
+import pytest
+from scipy.linalg import orthogonal_procrustes
+
+import latent
+from experiments import cli
+from latent import align
+from latent.search import unit
+
+RNG = np.random.default_rng(0)
+
+
+def space(n=400, dim=12):
+    """Clustered and uneven, as embeddings are."""
+    x = RNG.normal(size=(n, dim)) + 1.5 * RNG.normal(size=(15, dim))[RNG.integers(15, size=n)]
+    return np.float32(x * np.arange(1, dim + 1) ** -0.5)
+
+
+X, ORDER = space(), RNG.permutation(400)
+ROTATION = np.linalg.qr(RNG.normal(size=(12, 12)))[0]
+SOURCE = latent.Embedding([f"s{i}" for i in range(400)], X)
+TARGET = latent.Embedding([f"t{i}" for i in ORDER], X[ORDER] @ ROTATION)
+PAIRS = [(f"s{i}", f"t{i}") for i in range(400)]
+
+
+def test_procrustes_is_scipys_and_plain_reweighting_is_procrustes():
+    y = space()
+    expected = orthogonal_procrustes(X, y)[0]
+    np.testing.assert_allclose(align.procrustes(X, y), expected, atol=1e-4)
+    np.testing.assert_allclose(
+        align.reweighted(X, y, False, 0.0), [expected, np.eye(12)], atol=1e-4
+    )
+
+
+def test_csls_matches_its_definition():
+    x, y = unit(X[:50]), unit(space(70))
+    cosines = x @ y.T
+    r_x, r_y = (np.sort(c)[:, -10:].mean(1) for c in (cosines, cosines.T))
+    expected = 2 * cosines - r_x[:, None] - r_y
+    scores, ids = align.csls(x, y, align.crowding(x, y), align.crowding(y, x), 3)
+    np.testing.assert_array_equal(ids, np.argsort(-expected)[:, :3])
+    np.testing.assert_allclose(scores, -np.sort(-expected)[:, :3], atol=1e-5)
+
+
+def test_csls_of_200_000_words_a_side_needs_under_2_gb():
+    x = jax.ShapeDtypeStruct((200_000, 300), np.float32)
+    memory = align.induce.lower(x, x).compile().memory_analysis()
+    assert memory.temp_size_in_bytes + memory.argument_size_in_bytes < 2e9
+
+
+def test_a_planted_rotation_is_recovered_exactly_and_queried_both_ways(tmp_path, capsys):
+    model = latent.fit.align(
+        SOURCE, TARGET, test_dictionary=[*PAIRS, ("s1", "x"), ("x", "y")], workdir=tmp_path / "run"
+    )
+    np.testing.assert_allclose(model.params["rotation"], ROTATION, atol=1e-4)
+    assert (model.results["precision_at_1"], model.results["coverage"]) == (1, 400 / 401)
+    assert (tmp_path / "run/dictionary.txt").read_text().startswith("s0\tt0\t")
+    for word, translation in [("s7", "t7"), ("t9", "s9")]:
+        cli.dispatch(["query", str(tmp_path / "run"), word, "--k=1"])
+        assert capsys.readouterr().out.split()[-1] == translation
+
+
+@pytest.mark.parametrize("seeds", [None, PAIRS[:200]])
+def test_unrelated_spaces_are_refused_and_leave_no_run(tmp_path, seeds):
+    other = latent.Embedding(TARGET.names, space())
+    with pytest.raises(latent.NotAligned, match="do not align"):
+        latent.fit.align(SOURCE, other, train_dictionary=seeds, workdir=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_seeds_come_from_a_dictionary_or_shared_names_and_never_from_the_test(tmp_path):
+    noisy = np.c_[TARGET.vectors + 0.05 * RNG.normal(size=X.shape), np.zeros(400)]
+    (tmp_path / "train.csv").write_text("".join(f"{a},{b}\n" for a, b in PAIRS[:150]))
+    target, test = latent.Embedding(TARGET.names, noisy), PAIRS[100:]
+    model = latent.fit.align(
+        SOURCE, target, train_dictionary=tmp_path / "train.csv", test_dictionary=test
+    )
+    assert model.results["seed_pairs"] == 100 and model.results["precision_at_1"] > 0.95
+    renamed = latent.Embedding([f"s{i}" if i < 100 else f"t{i}" for i in ORDER], noisy)
+    results = latent.fit.align(SOURCE, renamed, mode="identical", test_dictionary=test).results
+    assert results["precision_at_1"] > 0.95
