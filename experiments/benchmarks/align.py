@@ -36,8 +36,8 @@ def compare(flags: list[str], scratch: Path) -> list[measure.Side]:
     theirs = measure.python(script, scratch)
 
     test = aligning.dictionary(model.settings.test_dictionary, "utf-8")
-    mapped = [latent.Embedding.load(path) for path in paths[2:]]
-    peer = translation.AlignModel.of({}, {}, model.settings, *mapped, maps={}).evaluate(test)
+    source, target = map(latent.Embedding.load, paths[2:])
+    peer = translation.AlignModel.of({}, {}, model.settings, source, target, {}).evaluate(test)
     results = json.loads((run / "results.json").read_text())
     return [
         measure.Side(label, cost, "", {"precision_at_1": scores["precision_at_1"]})

@@ -14,7 +14,7 @@ from latent.settings import NetMF
 from .. import netmf, node2vec
 from . import measure, node_peers
 
-_FIELDS = {
+_FIELDS: dict[str, dict] = {
     "node2vec": {"p": 0.25, "q": 0.25, "epochs": 2},
     "deepwalk": {"epochs": 2},
     "netmf": {"rank": 256},

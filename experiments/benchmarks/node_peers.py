@@ -29,7 +29,7 @@ def scipy_netmf(edges: Path, config: dict) -> np.ndarray:
     degrees = (a + a.T).sum(1)
     roots = scipy.sparse.diags_array(degrees**-0.5)
     values, vectors = eigsh(roots @ (a + a.T) @ roots, config["rank"], which="LA", tol=0.01)
-    sums = sum(values**r for r in range(1, window + 1)).clip(0)
+    sums = np.maximum(0, sum(values**r for r in range(1, window + 1)))
     x = roots @ vectors * np.sqrt(sums * degrees.sum() / (window * config["negatives"]))
     m = x @ x.T
     u, s, _ = svds(np.log(np.maximum(m, 1, out=m), out=m), config["dim"], tol=0.2)

@@ -2,6 +2,17 @@
 
 from typing import Any
 
-_DIGITS = {"data": "mnist", "dim": 30, "hidden": "1000,500,250", "epochs": 30, "batch_size": 128}
+_DIGITS = {"data": "mnist", "epochs": 10, "compress": False, "probe_labels": 0}
 
-PRESETS: dict[str, dict[str, Any]] = {"mnist": _DIGITS}
+PRESETS: dict[str, dict[str, Any]] = {
+    "mnist": {
+        "data": "mnist",
+        "dim": 30,
+        "network": "conv",
+        "hidden": "32,64",
+        "epochs": 18,
+        "batch_size": 64,
+    },
+    "mnist-denoising": {**_DIGITS, "noise": "gaussian"},
+    "mnist-inpainting": {**_DIGITS, "hide": "box"},
+}

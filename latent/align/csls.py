@@ -1,6 +1,6 @@
 """Cross-domain similarity local scaling (Conneau et al. 2018), in blocks, on unit vectors.
 
-CSLS(x, y) = 2 cos(x, y) - r(x) - r(y), where r is the mean cosine to the nearest in the other space.
+CSLS(x, y) = 2 cos(x, y) - r(x) - r(y), r being the mean cosine to the nearest across.
 """
 
 import functools

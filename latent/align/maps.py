@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from ..search import AnyArray, unit
 
-Rows = Float[Array, "n dim"]
+Rows = Float[Array | np.ndarray, "n dim"]
 Square = Float[Array, "dim dim"]
 
 
@@ -37,7 +38,7 @@ def procrustes(x: Rows, y: Rows) -> Square:
 @jax.jit
 @jax.default_matmul_precision("highest")
 def reweighted(x: Rows, y: Rows, whiten: bool = True, power: float = 0.5) -> Map:
-    """Whitens, rotates, weighs each axis by its correlation to that power, and undoes the whitening.
+    """Whitens, rotates, weighs each axis by its correlation to that power, and de-whitens.
 
     These are the steps of Artetxe et al. (2018). With no whitening and power 0, it is Procrustes.
     """

@@ -112,7 +112,7 @@ def _first_best(scores: Array, axis: int) -> Array:
 
 
 def _nearest_rotation(m: Square) -> Square:
-    """P Q^T by Newton-Schulz, which needs only products. Directions too weak to matter stay short."""
+    """P Q^T by Newton-Schulz, which needs only products. Very weak directions stay short."""
     m /= jnp.linalg.norm(m) + 1e-30
     for a, b in [(2.5, 1.55)] * 8 + [(1.5, 0.5)] * 4:
         m = a * m - b * m @ (m.T @ m)

@@ -35,10 +35,8 @@ def logistic_regression(x: Vectors, y: Marks, tol: float = 3e-3) -> Classifier:
     mean, targets = x.mean(0), y.astype(np.float32)
     spectrum, rotation = np.linalg.eigh((x - mean).T @ (x - mean))
     features = np.hstack([(x - mean) @ rotation, np.ones((len(x), 1), np.float32)])
-    spectrum, penalty = (
-        np.float32([*spectrum.clip(0), len(x)]),
-        np.float32([1] * len(mean) + [0.01]),
-    )
+    spectrum = np.array([*spectrum.clip(0), len(x)], np.float32)
+    penalty = np.array([1] * len(mean) + [0.01], np.float32)  # A class may have no examples.
     w = np.zeros((len(spectrum), y.shape[1]), np.float32)
     w[-1] = np.log((y.sum(0) + 0.5) / ((~y).sum(0) + 0.5))
     logits, direction, previous = features @ w, 0 * w, None

@@ -91,9 +91,10 @@ def _rotation(x: Any, y: Any, seeds: method.Pairs, settings: Any) -> tuple[Any, 
     verdict = solve.restarted(settings.seed, few[0], few[1], start, settings.restarts)
     if not verdict.aligned:
         raise NotAligned(
-            f"The spaces do not align: {verdict.searches} searches agree on {verdict.agreement:.0%} "
-            f"of the names at best, and matches stand out {verdict.standing:.2f} times as far as by "
-            "chance. Try more restarts, mode=identical or a train_dictionary."
+            f"The spaces do not align: {verdict.searches} searches agree on "
+            f"{verdict.agreement:.0%} of the names at best, and matches stand out "
+            f"{verdict.standing:.2f} times as far as by chance. Try more restarts, mode=identical "
+            "or a train_dictionary."
         )
     figures = "agreement", "standing", "searches"
     return verdict.rotation, {name: getattr(verdict, name) for name in figures}

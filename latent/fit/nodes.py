@@ -60,9 +60,9 @@ class NodeModel(run.Trained):
     def load(cls, workdir: files.Location) -> Self:
         kind: Any = Node2Vec if runs.holds(workdir, "node2vec") else NetMF
         reopened: Any = run.reopen(Path(workdir), kind)
-        *described, arrays = reopened
+        results, record, settings, arrays = reopened
         groups = arrays.pop("groups")
-        return cls(*described, embedding=Embedding.load(workdir), params=arrays, groups=groups)
+        return cls(results, record, settings, Embedding.load(workdir), arrays, groups)
 
 
 class Data(NamedTuple):
@@ -153,7 +153,8 @@ def model(
     params = learn(a, False)
     trained, x = time.monotonic(), vectors(params, settings)
     results: run.Results = {"valid_score": None}
-    results |= evaluate.links(x, a, *(network.edges[rows] for rows in data[1:]), settings.seed)
+    train, valid, test = (network.edges[rows] for rows in data[1:])
+    results |= evaluate.links(x, a, train, valid, test, settings.seed)
     if len(network.classes) > 1 and network.labels.nnz >= 10:
         results |= evaluate.classification(x, network.labels, settings.seed)
     results |= {"nodes": len(x), "edges": len(network.edges), "test_edges": len(data.test)}

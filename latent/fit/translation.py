@@ -24,7 +24,7 @@ class AlignModel(run.Trained):
     """`source` and `target` are in one space, as unit vectors.
 
     `params` has the orthogonal "rotation" of normalised source rows into the target's space; the
-    "source" and "target" maps, which also whiten and reweight; and each side's "crowding", CSLS's r.
+    "source" and "target" maps, which also whiten and reweight; and each side's "crowding", r.
     """
 
     settings: Align

@@ -187,6 +187,9 @@ def _fetch(file: Download, folder: Path) -> None:
 
     # A killed download must not leave a piece where it would be read as data.
     fetched = Path(pooch.retrieve(file.url, file.checksum, file.name, folder / ".partial"))
+    if not (file.is_archive or file.lines):  # It may be larger than memory.
+        fetched.replace(folder / file.name)
+        return
     try:
         parts = (
             _members(fetched, file.members)
