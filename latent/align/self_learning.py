@@ -14,9 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from .. import search
 from .csls import NEIGHBOURS, crowding, csls
-from .maps import Rows, Square, procrustes
+from .maps import Rows, Square, normalize, procrustes
 
 SCHEDULE = (16, 4)
 """The numbers of groups, in turn."""
@@ -119,20 +118,16 @@ def _nearest_rotation(m: Square) -> Square:
     return m
 
 
+def _profiles(x: Rows) -> Float[Array, "n n"]:
+    """The sorted rows of sqrt(x x^T), normalised. On a CPU, NumPy sorts far faster than XLA."""
+    root = _root_of_gram(x)
+    on_host = jax.default_backend() == "cpu" and not isinstance(root, jax.core.Tracer)
+    return jax.jit(normalize)(np.sort(np.asarray(root)) if on_host else jnp.sort(root))
+
+
 @jax.jit
 @jax.default_matmul_precision("highest")
-def _profiles(x: Rows) -> Float[Array, "n quantiles"]:
-    """The sorted rows of sqrt(x x^T), normalised."""
+def _root_of_gram(x: Rows) -> Float[Array, "n n"]:
     values, vectors = jnp.linalg.eigh(x.T @ x)
     half = x @ vectors * jnp.where(values > 1e-6 * values[-1], values**-0.25, 0)[None]
-    similarities = half @ half.T
-    rows = jax.lax.platform_dependent(similarities, cpu=_sorted_on_host, default=jnp.sort)
-    rows = search.unit(rows)
-    return search.unit(rows - rows.mean(0, keepdims=True))
-
-
-def _sorted_on_host(x: Array) -> Array:
-    """NumPy's vectorised sort is far faster than XLA's on a CPU."""
-    return jax.pure_callback(
-        np.sort, jax.ShapeDtypeStruct(x.shape, x.dtype), x, vmap_method="expand_dims"
-    )
+    return half @ half.T
