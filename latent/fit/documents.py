@@ -37,7 +37,7 @@ def lsa(data: Any, *, workdir: files.Location | None = None, **settings: Any) ->
             raise InputError(f"Found {n} documents; LSA needs several, such as one on each line.")
         weighted = requested.weighting in ("tfidf", "log_entropy")
         asked = requested.filled({"min_count": 1 if n < 200 else 2, "normalize": weighted})
-        corpus = text.read((document.text for document in found), asked, folder)
+        corpus = text.read([document.text for document in found], asked, folder)
         words, ids = corpus.vocabulary.names, [document.id for document in found]
         counts, most = method.count(corpus.ids, len(words)), min(n, len(words))
         read = time.monotonic()
@@ -113,8 +113,10 @@ def _questions(
             raise InputError("No judgement names both one of the queries and one of the documents.")
         judged = [i for i, rows in enumerate(answers) if rows]
         return [queries[i] for i in judged], [np.array(answers[i]) for i in judged]
-    labels = np.array([document.label for document in found])
-    members = {label: np.flatnonzero(labels == label) for label in set(labels) - {None}}
+    groups: dict[str | None, list[int]] = {}
+    for row, document in enumerate(found):
+        groups.setdefault(document.label, []).append(row)
+    members = {label: np.array(rows) for label, rows in groups.items() if label is not None}
     pool = queries or found
     order = np.random.default_rng(seed).permutation(len(pool))
     chosen = [i for i in order if len(members.get(pool[i].label, ())) > (not queries)]

@@ -15,8 +15,9 @@ from . import files, sheets
 
 _ID = re.compile(r"(?i:|id|index|key|name|unnamed: 0|__index_level_0__|.*[_ ]id)|.*[a-z]I[dD]")
 _LABEL = re.compile(r"(?i)labels?|class|target")
+_TOTAL = re.compile(r"(?i:grand total)|(Totals?|TOTALS?|Sum|SUM|Average):?")
 _MISSING = r"(?i)^(|na|n/a|#n/a|nan|null|none|\?|-|\.)$"
-_DECORATION = r"[\p{Sc}\p{Zs}]|^\+"
+_DECORATION = r'\p{Zs}*\p{Sc}\p{Zs}*|^["+\p{Zs}]+|["\p{Zs}]+$|\p{Zs}(\d{3}\b|%)'
 _PLAIN = r"(?i)^-?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$|^-?inf(inity)?$"
 
 log = logging.getLogger(__name__)
@@ -34,17 +35,11 @@ class Table(NamedTuple):
 
 def read(source: Any, settings: Dense, wanted: Sequence[str] = ()) -> Table:
     """From a file or a data frame. With a header, the `wanted` columns are taken by name."""
+    index: list[str] = []
     if isinstance(source, files.File) and source.suffix != ".parquet":
-        cells, separator, line = sheets.read(source, settings.encoding)
-        mark = settings.decimal or _decimal_mark(cells, separator)
-        has_header = _has_header(cells, mark) if settings.header is None else settings.header
-        header = [sheets.unguarded(column[0].as_py()) for column in cells] * has_header
-        cells, where = (
-            [column[int(has_header) :] for column in cells],
-            lambda i: line(i + has_header),
-        )
+        header, cells, mark, where = _sheet(source, settings, wanted)
     else:
-        table, mark = arrow(source), settings.decimal
+        (table, index), mark = _indexed(arrow(source)), settings.decimal
         header, cells, where = table.column_names, table.columns, lambda i: f"Row {i + 1}"
     if not cells or not len(cells[0]):
         raise InputError(
@@ -78,13 +73,14 @@ def read(source: Any, settings: Dense, wanted: Sequence[str] = ()) -> Table:
         used, ids, labels = map(
             named, (settings.columns, settings.id_column, settings.label_column)
         )
+    if not used and (axis := _square_axis(by_title, is_text)) is not None:
+        used, ids = [t for t in titles if t != axis], [axis]
     counts_rows = not header and len(titles) > 1 and _counts_up(parsed[titles[0]][0], 5)
-    ids = ids or [
-        t for t in titles if t not in used and (_ID.fullmatch(t) or (counts_rows and t == "1"))
-    ]
-    labels = labels or [t for t in titles if t not in used and _LABEL.fullmatch(t)]
+    free = _others(titles, used)
+    ids = ids or [t for t in free if _ID.fullmatch(t) or t in index or (counts_rows and t == "1")]
+    labels = labels or [t for t in free if _LABEL.fullmatch(t)]
     if not used:
-        aside = {*ids, *labels, *named(settings.ignore)}
+        aside = {*ids, *labels, *named(settings.ignore), *(t for t in titles if t in index)}
         aside |= {t for t, (x, bad) in parsed.items() if np.isnan(x).all() and not bad.any()}
         used = [t for t in titles if not (t in aside or is_text[t])]
     if not used:
@@ -98,15 +94,15 @@ def read(source: Any, settings: Dense, wanted: Sequence[str] = ()) -> Table:
                 f"number. {remedy}"
             )
 
-    texts = [t for t in titles if is_text[t] and t not in used and t not in labels]
+    texts = [t for t in _others(titles, [*used, *labels]) if is_text[t]]
     naming = next((t for t in [*ids, *texts] if _can_name(by_title[t], t in ids)), None)
     if settings.id_column in by_title and naming != settings.id_column:
         raise InputError(f"The column {settings.id_column!r} has empty or repeated names.")
     few = min(20, len(cells[0]) // 2)
     labels += [t for t in texts if 1 < pc.count_distinct(by_title[t]).as_py() <= few]
     roles = {naming: " (row names)"} | dict.fromkeys(labels[:1], " (labels)")
-    if unused := [(t or "the first") + roles.get(t, "") for t in titles if t not in set(used)]:
-        log.info("Columns left out: %s", ", ".join(unused))
+    if unused := [(t or "the first") + roles.get(t, "") for t in _others(titles, used)]:
+        log.info("Columns left out: %.1000s", ", ".join(unused))
     return Table(
         np.stack([parsed[title][0] for title in used], 1),
         tuple(used) if header else (),
@@ -134,10 +130,66 @@ def numbers(column: pa.ChunkedArray) -> np.ndarray:
     return _numbers(column, _decimal_mark([column], "") if column.type == pa.string() else None)[0]
 
 
+def _sheet(
+    file: files.File, settings: Dense, wanted: Sequence[str]
+) -> tuple[list[str], list[pa.ChunkedArray], str | None, Callable[[int], str]]:
+    """Any header, the cells between it and any row of totals, the decimal mark, and their lines."""
+    cells, separator, line = sheets.read(file, settings.encoding, settings.header is not False)
+    if not cells:
+        raise InputError(f"{file} has no rows.")
+    mark = settings.decimal or _decimal_mark(cells, separator)
+    top = [sheets.unguarded(column[0].as_py()) for column in cells]
+    has_header = settings.header
+    if has_header is None:
+        has_header = bool(wanted and set(wanted) <= set(top)) or _has_header(cells, mark)
+        if not has_header:
+            log.info(f"{line(0)}: read as a row. If it names the columns, set `header`.")
+    first, end = int(has_header), len(cells[0])
+    last = next(filter(None, (column[-1].as_py() for column in cells)))
+    if has_header and end > 3 and _TOTAL.fullmatch(last) and last not in top:
+        log.warning(f"{file}: left out the last row, {last!r}, as a summary of the others.")
+        end -= 1
+    cells = [column[first:end] for column in cells]
+    for column in cells if separator == ";" and not mark else ():
+        unclear = pc.match_substring_regex(_bare(column), r"^-?[1-9]\d{0,2}\.\d{3}$").to_numpy()
+        if unclear.any():
+            row = int(unclear.argmax())
+            raise InputError(
+                f"{line(row + first)}: {column[row].as_py()!r} may hold thousands or decimals. "
+                "Set `decimal` to . or ,"
+            )
+    return top * has_header, cells, mark, lambda row: line(row + first)
+
+
+def _indexed(table: pa.Table) -> tuple[pa.Table, list[str]]:
+    """With any index from pandas as columns, and their titles. A range is stored as its ends."""
+    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    if not (index and isinstance(index[0], dict)):
+        return table, index
+    rows = range(*(index[0][key] for key in ("start", "stop", "step")))
+    if len(rows) != len(table) or rows == range(len(table)):
+        return table, []
+    return table.append_column("__index_level_0__", pa.array(rows)), ["__index_level_0__"]
+
+
+def _others(titles: list[str], taken: Sequence[str]) -> list[str]:
+    known = set(taken)
+    return [title for title in titles if title not in known]
+
+
+def _square_axis(by_title: dict[str, pa.ChunkedArray], is_text: dict[str, bool]) -> str | None:
+    """The column that lists all the others, as in a table of similarities."""
+    axis = next((title for title in by_title if is_text[title]), None)
+    if axis is None or len(by_title[axis]) != len(by_title) - 1:
+        return None
+    return axis if {axis, *_strings(by_title[axis])} == by_title.keys() else None
+
+
 def _numbers(column: pa.ChunkedArray, mark: str | None) -> tuple[np.ndarray, np.ndarray]:
     """The cells' values, and which cells are neither a number nor a sign that one is missing."""
     kind, fine = column.type, np.zeros(len(column), bool)
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+    numeric = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean
+    if any(is_kind(kind) for is_kind in numeric):
         return column.cast(pa.float64(), safe=False).to_numpy(), fine
     if not (pa.types.is_string(kind) or pa.types.is_large_string(kind)):
         return np.full(len(column), np.nan), ~fine
@@ -147,6 +199,8 @@ def _numbers(column: pa.ChunkedArray, mark: str | None) -> tuple[np.ndarray, np.
     except pa.ArrowInvalid:
         pass
     text = pc.replace_substring(_bare(column), "\u2212", "-")
+    for digit, truth in enumerate(("(?i)^false$", "(?i)^true$")):
+        text = pc.replace_substring_regex(text, truth, str(digit))
     missing, percent = pc.match_substring_regex(text, _MISSING), pc.ends_with(text, "%")
     text = pc.utf8_rtrim(text, "%")
     if mark:
@@ -170,7 +224,7 @@ def _is_text(column: pa.ChunkedArray, values: np.ndarray, bad: np.ndarray) -> bo
 
 
 def _bare(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.replace_substring_regex(column.fill_null(""), _DECORATION, "")
+    return pc.replace_substring_regex(column.fill_null(""), _DECORATION, r"\1")
 
 
 def _decimal_mark(cells: list[pa.ChunkedArray], separator: str) -> str | None:
@@ -194,12 +248,25 @@ def _decimal_mark(cells: list[pa.ChunkedArray], separator: str) -> str | None:
 def _has_header(cells: list[pa.ChunkedArray], mark: str | None) -> bool:
     """Whether text stands above numbers, or the first row counts up as years or positions do."""
     openings = [_numbers(column[:50], mark) for column in cells]
-    tops = [(x[0], bad[0]) for x, bad in openings if 2 * np.isfinite(x[1:]).sum() >= len(x) - 1]
+    openings = [(x, bad) for x, bad in openings if 2 * np.isfinite(x[1:]).sum() >= len(x) - 1]
+    tops = [(x[0], bad[0]) for x, bad in openings]
     return (
         any(is_text for _, is_text in tops)
         or bool(_ID.fullmatch(cells[0][0].as_py()) and np.isfinite([x for x, _ in tops[1:]]).all())
         or _counts_up(np.array([x for x, _ in tops]), 4, any_start=len(tops) < len(cells))
+        or _is_scale(np.array([x for x, _ in openings]).T)
     )
+
+
+def _is_scale(rows: np.ndarray) -> bool:
+    """Whether the first row rises, as years and wavelengths do, and lies apart from the others."""
+    if len(rows) < 3 or rows.shape[1] < 2:
+        return False
+    top, rest = rows[0], rows[1:]
+    are_years = np.isin(top, np.arange(1800, 2101)).all()
+    is_apart = not ((top.min() <= rest) & (rest <= top.max())).all(1).any()
+    rises = (np.diff(rows) > 0).all(1)
+    return bool(rises[0] and is_apart and (are_years or (len(top) >= 10 and not rises[1:].any())))
 
 
 def _counts_up(x: np.ndarray, least: int, any_start: bool = False) -> bool:

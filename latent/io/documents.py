@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from . import corpus, datasets, files, tables
+from . import columns, corpus, datasets, files, tables
 
 _QUERIES = re.compile(r"(?i)\.qry\b|^queries\.")
 _JUDGEMENTS = re.compile(r"(?i)\.rel\b|^(qrels|judge?ments)\b")
@@ -53,12 +53,16 @@ def read(data: Any, queries: Any = None, judgements: Any = None, **options: str)
 
 
 def of(data: Any, encoding: str = "utf-8", text_field: str = "text") -> list[Document]:
-    """From files; or from texts, token lists or records, in a list or in a dict by id."""
+    """From files or a data frame; or texts, token lists or records, in a list or a dict by id."""
+    if isinstance(data, list | tuple) and all(isinstance(item, os.PathLike) for item in data):
+        data = [file for path in data for file in files.find(path)]
+    if hasattr(data, "columns"):
+        data = columns.arrow(data).to_pylist()
     data = datasets.find(data) if isinstance(data, str | os.PathLike) else data
     if isinstance(data, list) and data and isinstance(data[0], files.File):
         documents = list(_in_files(data, encoding, text_field))
     else:
-        items: Iterable = data.items() if isinstance(data, Mapping) else enumerate(data)
+        items: Iterable = data.items() if hasattr(data, "items") else enumerate(data)
         documents = [
             _document(item, str(key), text_field, f"Document {key}") for key, item in items
         ]

@@ -1,6 +1,7 @@
 """Examples as rows of numbers, whatever holds them, and their split into train, valid and test."""
 
 import dataclasses
+import itertools
 import logging
 import math
 import os
@@ -141,14 +142,17 @@ def _in_memory(data: Any, settings: Dense, wanted: tuple[str, ...]) -> Found:
     if hasattr(data, "names") and hasattr(data, "vectors"):
         return _named(data.names, data.vectors)
     if isinstance(data, Mapping):
-        return _arrays([array_files.Stored(key, np.asarray(x)) for key, x in data.items()])
+        return _arrays([array_files.Stored(str(key), _values(x)) for key, x in data.items()])
     if hasattr(data, "columns"):
         return _table(columns.read(data, settings, wanted))
+    return _array(_values(data)), lambda row: f"Row {row}"
+
+
+def _values(data: Any) -> Any:
     try:
-        values = np.asarray(data) if operators.is_dense(data) else operators.to_scipy(data)
+        return np.asarray(data) if operators.is_dense(data) else operators.to_scipy(data)
     except ValueError as error:
         raise InputError(f"The data is not an array: {error}") from error
-    return _array(values), lambda row: f"Row {row}"
 
 
 def _in_files(found: list[files.File], settings: Dense, wanted: tuple[str, ...]) -> Found:
@@ -160,26 +164,37 @@ def _in_files(found: list[files.File], settings: Dense, wanted: tuple[str, ...])
             log.info("Left out %d files that are not images.", len(found) - len(pictures))
         names = files.relative(pictures)
         paths = [PurePosixPath(name) for name in names]
-        classes = np.array(
-            ["" if _SPLIT.fullmatch(p.parent.name) else p.parent.name for p in paths]
-        )
-        test = np.flatnonzero(
-            [len(p.parts) > 1 and bool(_TEST.fullmatch(p.parts[0])) for p in paths]
-        )
+        tops = [p.parts[0] if p.parts[1:] else "" for p in paths]
+        splits = set(tops) if all(map(_SPLIT.search, tops)) else {*filter(_SPLIT.fullmatch, tops)}
+        folders = (p.parent.name for p in paths)
+        classes = np.array(["" if f in splits or _SPLIT.fullmatch(f) else f for f in folders])
+        test = np.flatnonzero([top in splits and bool(_TEST.search(top)) for top in tops])
         examples = _array(images.read(pictures, settings.image_size))
         labels = classes if len(set(classes)) > 1 else None
         return examples._replace(names=names, labels=labels, test=test), names.__getitem__
     if arrays := [file for file in found if array_files.is_array(file)]:
         return _arrays([stored for file in arrays for stored in array_files.read(file)])
-    if len(found) == 1 and vectors.is_declared(found[0]):
+    if len(found) == 1 and (vectors.is_declared(found[0]) or _is_glove(found[0], settings)):
         return _named(*vectors.read(found[0], encoding=settings.encoding))
     parts = [file for file in found if len(found) == 1 or _SPLIT.search(file.name)]
     if not parts:
         raise InputError(f"There are {len(found)} files, such as {found[0]}. Name the one to read.")
+    if unused := [file.name for file in found if file not in parts]:
+        log.info("Files left out: %.1000s", ", ".join(unused))
     parts.sort(key=lambda file: not file.name.lower().startswith("train"))
     first = columns.read(parts[0], settings, wanted)
     tables = [first, *(columns.read(file, settings, first.columns) for file in parts[1:])]
     return _joined([_table(table) for table in tables], [file.name for file in parts])
+
+
+def _is_glove(file: files.File, settings: Dense) -> bool:
+    """Whether the opening lines are distinct words, each with ten or more reals after spaces."""
+    if file.suffix != ".txt" or settings.columns or settings.ignore or settings.header:
+        return False
+    lines = [line for _, line in itertools.islice(files.lines(file, settings.encoding), 50)]
+    rows = [re.fullmatch(r"(\S+)( -?\d[-+.\de]*){10,} ?", line) for line in lines]
+    words = {row[1] for row in rows if row}
+    return len(words) == len(lines) and any(map(str.isalpha, words))
 
 
 def _arrays(stored: list[array_files.Stored]) -> Found:
@@ -203,10 +218,11 @@ def _joined(parts: list[Found], titles: list[str]) -> Found:
     if len(parts) == 1:
         return parts[0]
     each, first = [examples for examples, _ in parts], parts[0][0]
-    if any(
-        (e.layout.shape, e.x.source.dtype) != (first.layout.shape, first.x.source.dtype)
+    forms = {
+        (e.layout.shape, e.x.source.dtype == np.uint8, scipy.sparse.issparse(e.x.source))
         for e in each
-    ):
+    }
+    if len(forms) > 1:
         raise InputError(f"The rows of {' and '.join(titles)} differ in shape or type.")
     stack = scipy.sparse.vstack if scipy.sparse.issparse(first.x.source) else np.concatenate
     owner = np.repeat(np.arange(len(each)), [len(e.x) for e in each])

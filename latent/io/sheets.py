@@ -4,6 +4,7 @@ import collections
 import csv
 import io
 import itertools
+import logging
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import IO, Any, NamedTuple
@@ -16,7 +17,10 @@ import pyarrow.csv
 from ..errors import InputError
 from . import files
 
-_FORMULA = r"'*[=+\-@]"
+_FORMULA = r"'*([=+\-@]|[#%] )"
+"""What a spreadsheet would run, or a reader take for a comment."""
+
+log = logging.getLogger(__name__)
 
 
 class Sheet(NamedTuple):
@@ -28,8 +32,13 @@ class Sheet(NamedTuple):
     """Names the file and line of a row."""
 
 
-def read(file: files.File, encoding: str = "utf-8") -> Sheet:
-    """The separator is whichever of tab, semicolon and comma splits lines most evenly, or space."""
+def read(file: files.File, encoding: str = "utf-8", marked_header: bool = False) -> Sheet:
+    """The separator is whichever of tab, semicolon and comma splits lines most evenly, or space.
+
+    With `marked_header`, a line such as `# of rooms,price` right above numbers is no comment.
+    """
+    if file.suffix in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{file} is a workbook. Save its sheet as CSV.")
     text = "".join(block for _, block in files.blocks(file, encoding))
     opening = [line for line in itertools.islice(io.StringIO(text), 60) if not _is_blank(line)]
     if not opening:
@@ -38,15 +47,20 @@ def read(file: files.File, encoding: str = "utf-8") -> Sheet:
     if separator == " ":
         text, separator = re.sub(r"(?m)^[#%] .*|^[ \t]+|[ \t]+$", "", text), "\t"
         text = re.sub(r"[ \t]+", "\t", text)
-    stream, skipped = io.StringIO(text), 0
-    for line in stream:
+    start, skipped = 0, 0
+    for line, below in itertools.pairwise(itertools.chain(io.StringIO(text), [""])):
         fields: list[str] = next(_reader([line], separator), [])
+        if marked_header and _is_comment(line) and _heads(fields, below, separator, width):
+            text = "'" + text[start:]
+            break
         is_title = width > 2 and sum(map(bool, fields)) == 1 and fields[0] and skipped < 5
         if not (_is_blank(line) or is_title or (len(fields) < width - 1 + (width == 2))):
             # A header that is one short leaves out the column of row names.
-            text = separator * (len(fields) == width - 1) + line + stream.read()
+            text = separator * (len(fields) == width - 1) + text[start:]
             break
-        skipped += 1
+        start, skipped = start + len(line), skipped + 1
+        if not _is_blank(line):
+            log.info(f"{file}, line {skipped}: left out as a title: {line.strip()!r:.60}")
 
     def line_of(is_wanted: Callable[[int, list[str]], bool]) -> str:
         reader = _reader(io.StringIO(text), separator)
@@ -61,7 +75,10 @@ def read(file: files.File, encoding: str = "utf-8") -> Sheet:
         raise InputError(f"{where}: expected {width} fields, as on the other lines.") from error
     cells = [pc.utf8_trim_whitespace(column) for column in table]
     filled = np.any([pc.not_equal(column, "").to_numpy() for column in cells], 0)
-    filled &= ~pc.match_substring_regex(cells[0], "^[#%] ").to_numpy()
+    if (comments := pc.match_substring_regex(cells[0], "^[#%] ").to_numpy()).any():
+        first = cells[0][int(comments.argmax())].as_py()
+        log.warning(f"{file}: left out {comments.sum()} rows as comments, such as {first!r:.40}.")
+    filled &= ~comments
     cells = cells if filled.all() else [column.filter(filled) for column in cells]
     cells = [column for column in cells if pc.any(pc.not_equal(column, "")).as_py()]
     return Sheet(cells, separator, lambda row: line_of(lambda number, _: number == row))
@@ -89,6 +106,15 @@ def unguarded(cell: str) -> str:
 
 def _guarded(name: str) -> str:
     return re.sub(f"^(?={_FORMULA})", "'", name)
+
+
+def _heads(fields: list[str], below: str, separator: str, width: int) -> bool:
+    """Whether `fields` are a full row of words, above a row that has a number."""
+    numbers = (
+        any(re.fullmatch(r"\s*-?[\d.,]+([eE][-+]?\d+)?\s*", cell) for cell in row)
+        for row in (fields, next(_reader([below], separator), []))
+    )
+    return len(fields) == width > 1 and not _is_comment(below) and [*numbers] == [False, True]
 
 
 def _separator(lines: list[str]) -> tuple[str, int]:
@@ -125,6 +151,7 @@ def _parse(text: str, separator: str, width: int) -> pa.Table:
 
 
 def _reader(lines: Iterable[str], separator: str) -> Any:
+    csv.field_size_limit(2**31 - 1)  # Under the wrong separator, a wide row is one field.
     return csv.reader(lines, **_dialect(separator))
 
 

@@ -114,6 +114,7 @@ def test_a_similarity_table_is_factorised_by_its_names(tmp_path):
         (lambda: latent.fit.pca(X[:3]), "too few"),
         (lambda: latent.fit.lsa(TEXTS, dim=6), "allow 5"),
         (lambda: latent.fit.lsa(TEXTS, dim=2).search("zebra"), "None of those words"),
+        (lambda: latent.fit.lsa([__file__] * 2), "name files"),
         (lambda: latent.fit.pmi(X), "square"),
         (lambda: latent.fit.pmi(TEXTS, shift=1e6), "no positive part"),
     ],

@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 
 from latent import InputError
@@ -29,6 +30,15 @@ def test_lines_records_and_folders(tmp_path):
     assert documents.of(tmp_path / "f")[1] == ("b/1.txt", "two lines", "b")
     with pytest.raises(InputError, match="line 1: there is no string 'body'"):
         documents.of(tmp_path / "r.jsonl", text_field="body")
+
+
+def test_data_frames_series_and_lists_of_paths(tmp_path):
+    expected = [("a", "one two", None), ("b", "three", None)]
+    frame = pd.DataFrame({"id": ["a", "b"], "text": ["one\ntwo", "three"]})
+    for name, text in frame.to_numpy():
+        (tmp_path / name).write_text(text)
+    for source in (frame, frame.set_index("id")["text"], sorted(tmp_path.iterdir())):
+        assert documents.of(source) == expected
 
 
 def test_a_snippet_holds_no_control_characters():

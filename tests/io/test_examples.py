@@ -38,6 +38,9 @@ FORMS = {
     .replace("1200,", "1.200,"),
     "last separator": CLEAN.replace("\n", ",\n"),
     "a cell of two lines": CLEAN.replace("quiet, ", "quiet\n\n"),
+    "a row of totals": CLEAN + "Total,251195.875,18,\n",
+    "quotes between tabs": TABS.replace("250000.5", '"$250,000.50"'),
+    "spaces in numbers": TABS.replace("250000.5", "250\xa0000.5 €"),
     "r": TABS.removeprefix("id\t"),
 }
 
@@ -82,6 +85,8 @@ def test_plain_numbers_keep_every_row_and_no_more(tmp_path, style):
         ("a,b\n1,2\n3,5+\n4,4\n", r"line 3: '5\+' in column 'b'"),
         ("a,b\n1,2\n3,4,5\n6,7\n", "line 3: expected 2 fields"),
         ('a,b\n"1,200",2\n"3,400",4\n', "Set `decimal`"),
+        ("a;b\n3;2\n250.000;4\n", "line 3: '250.000' .* Set `decimal`"),
+        ("a,b\n1,2\n3,4 5\n6,7\n", "line 3: '4 5'"),
         ("a,a\n1,2\n3,4\n", "Two columns"),
         ("a,b\nx,y\nz,w\n", "no column holds numbers"),
         ("", "no rows"),
@@ -91,6 +96,72 @@ def test_plain_numbers_keep_every_row_and_no_more(tmp_path, style):
 def test_a_faulty_table_names_the_line_and_the_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [["# of rooms", "price"], ["1990", "2000"], [str(400 + 1.5 * i) for i in range(12)]],
+)
+def test_a_header_may_look_like_a_comment_or_like_numbers(tmp_path, header):
+    x = np.random.default_rng(0).normal(size=(4, len(header)))
+    found = read(tmp_path, pd.DataFrame(x, columns=header).to_csv(index=False))
+    assert found.layout.columns == tuple(header)
+    np.testing.assert_array_equal(found.x[:], x)
+
+
+def test_rows_that_are_left_out_are_reported(tmp_path, caplog):
+    with caplog.at_level("INFO", "latent"):
+        read(tmp_path, "Houses\n" + CLEAN + "# 1 Main St,5,6,far\nTotal,1,2,\n")
+    assert all(text in caplog.text for text in ("'Houses'", "'# 1 Main St'", "'Total'"))
+
+
+def test_a_very_long_row_is_read(tmp_path):
+    row = ",".join(["0." + "5" * 1000] * 140) + "\n"
+    assert read(tmp_path, row * 2).x.shape == (2, 140)
+
+
+def test_a_workbook_is_named_as_one(tmp_path):
+    with pytest.raises(InputError, match="as CSV"):
+        read(tmp_path, b"PK\3\4\0", "t.xlsx")
+
+
+def test_an_index_names_rows_and_truths_are_numbers(tmp_path):
+    frame = pd.DataFrame({"zip": [94110, 10001], "a": [0.5, 2], "pool": [True, False]})
+    found = examples.read(frame.set_index("zip"), Dense())
+    assert found.names == ("94110", "10001")
+    in_file = read(tmp_path, frame.to_csv(index=False), id_column="zip")
+    assert found.x[:].tolist() == in_file.x[:].tolist() == [[0.5, 1], [2, 0]]
+
+
+def test_a_square_table_keeps_columns_with_any_name():
+    words = ("class", "key", "dog")
+    found = examples.read(pd.DataFrame(np.eye(3), words, words), Dense())
+    assert found.names == found.layout.columns == words
+
+
+def test_vectors_with_no_header_keep_every_word(tmp_path):
+    words = ("the", ",", "%", "#", '"')
+    found = read(tmp_path, "".join(word + " 0.5" * 10 + "\n" for word in words), "v.txt")
+    assert found.is_embedding and found.names == words
+
+
+def test_parts_may_be_sparse_and_differ_in_type():
+    parts = {"x_train": scipy.sparse.eye_array(3, dtype=int), "x_test": scipy.sparse.eye_array(3)}
+    np.testing.assert_array_equal(examples.read(parts, Dense()).x[:], np.tile(np.eye(3), (2, 1)))
+
+
+def test_images_of_reals_in_folders_named_for_their_part(tmp_path):
+    for part in ("seg_test", "seg_train"):
+        (tmp_path / part).mkdir()
+        Image.fromarray(np.full((2, 2), 0.2, np.float32)).save(tmp_path / part / "a.tif")
+    found = examples.read(tmp_path, Dense())
+    assert list(found.test) == [0] and found.labels is None
+    np.testing.assert_allclose(found.x[:], 0.2)
+
+
+def test_a_written_name_is_never_a_comment(tmp_path):
+    outputs.latents(tmp_path / "z.csv", ["# 1", "% a"], np.ones((2, 2)))
+    assert examples.read(tmp_path / "z.csv", Dense()).names == ("# 1", "% a")
 
 
 def test_new_rows_are_matched_by_name(tmp_path):
