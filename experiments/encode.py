@@ -88,6 +88,8 @@ def _perform(action: str, model: Any, source: str, output: Any, values: flags.Fl
     names: Any = None
     if model.record["experiment"] == "lsa":
         found = documents.of(source, values.encoding, model.settings.text_field)
+        if not found:
+            raise InputError(f"{source} holds no documents.")
         return outputs.latents(output, [d.id for d in found], model.encode(d.text for d in found))
     if action == "sample":
         x = model.sample(values.sample, values.seed)

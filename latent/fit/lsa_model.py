@@ -60,6 +60,8 @@ class LSAModel(run.Trained):
 
     def similar(self, document: str, k: int = 10) -> list[Hit]:
         """The k other documents nearest to the one of that id."""
+        if not self.documents.vectors[self.documents.row(document)].any():
+            raise InputError(f"The document {document!r} has no word of the vocabulary.")
         return self._hits(self.documents.nearest(document, k))
 
     def topic(self, number: int, k: int = 10) -> Neighbours:

@@ -263,10 +263,11 @@ def _is_scale(rows: np.ndarray) -> bool:
     if len(rows) < 3 or rows.shape[1] < 2:
         return False
     top, rest = rows[0], rows[1:]
-    are_years = np.isin(top, np.arange(1800, 2101)).all()
+    years = np.isin(rows, np.arange(1800, 2101)).all(1)
     is_apart = not ((top.min() <= rest) & (rest <= top.max())).all(1).any()
     rises = (np.diff(rows) > 0).all(1)
-    return bool(rises[0] and is_apart and (are_years or (len(top) >= 10 and not rises[1:].any())))
+    is_marked = (years[0] and years.sum() == 1) or (len(top) >= 10 and rises.sum() == 1)
+    return bool(rises[0] and is_apart and is_marked)
 
 
 def _counts_up(x: np.ndarray, least: int, any_start: bool = False) -> bool:

@@ -149,6 +149,7 @@ def _in_memory(data: Any, settings: Dense, wanted: tuple[str, ...]) -> Found:
 
 
 def _values(data: Any) -> Any:
+    data = data.astype(float).filled(np.nan) if np.ma.is_masked(data) else data
     try:
         return np.asarray(data) if operators.is_dense(data) else operators.to_scipy(data)
     except ValueError as error:

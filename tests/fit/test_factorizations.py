@@ -6,6 +6,7 @@ from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import latent
+from experiments import encode
 from latent.io import examples
 from latent.settings import Dense
 
@@ -80,6 +81,13 @@ def test_folding_in_a_training_document_gives_its_vector(power, tmp_path):
     assert again.similar("4", 1)[0].id == "5"
 
 
+def test_folding_in_an_empty_file_is_refused(tmp_path):
+    latent.fit.lsa(TEXTS, dim=2, workdir=tmp_path / "run")
+    (tmp_path / "empty.txt").touch()
+    with pytest.raises(latent.InputError, match="holds no documents"):
+        encode.main([str(tmp_path / "run"), str(tmp_path / "empty.txt")])
+
+
 def test_lsa_beats_term_matching_on_topics(topics):
     records = [{"text": " ".join(line[:3]), "label": line[0][:2]} for line in topics[:400]]
     results = latent.fit.lsa(records, dim=8).results
@@ -115,6 +123,8 @@ def test_a_similarity_table_is_factorised_by_its_names(tmp_path):
         (lambda: latent.fit.lsa(TEXTS, dim=6), "allow 5"),
         (lambda: latent.fit.lsa(TEXTS, dim=2).search("zebra"), "None of those words"),
         (lambda: latent.fit.lsa([__file__] * 2), "name files"),
+        (lambda: latent.fit.lsa([*TEXTS, ""], dim=2).similar("5"), "has no word"),
+        (lambda: latent.fit.pca(np.ma.masked_greater(X, 3)), "is missing"),
         (lambda: latent.fit.pmi(X), "square"),
         (lambda: latent.fit.pmi(TEXTS, shift=1e6), "no positive part"),
     ],

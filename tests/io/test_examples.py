@@ -109,6 +109,10 @@ def test_a_header_may_look_like_a_comment_or_like_numbers(tmp_path, header):
     np.testing.assert_array_equal(found.x[:], x)
 
 
+def test_columns_of_years_are_not_a_header(tmp_path):
+    assert len(read(tmp_path, "1950,1951\n1960,1999\n1930,2005\n").x) == 3
+
+
 def test_rows_that_are_left_out_are_reported(tmp_path, caplog):
     with caplog.at_level("INFO", "latent"):
         read(tmp_path, "Houses\n" + CLEAN + "# 1 Main St,5,6,far\nTotal,1,2,\n")
