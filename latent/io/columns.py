@@ -263,9 +263,9 @@ def _is_scale(rows: np.ndarray) -> bool:
     if len(rows) < 3 or rows.shape[1] < 2:
         return False
     top, rest = rows[0], rows[1:]
-    years = np.isin(rows, np.arange(1800, 2101)).all(1)
+    years: Any = np.isin(rows, np.arange(1800, 2101)).all(1)
     is_apart = not ((top.min() <= rest) & (rest <= top.max())).all(1).any()
-    rises = (np.diff(rows) > 0).all(1)
+    rises: Any = (np.diff(rows) > 0).all(1)
     is_marked = (years[0] and years.sum() == 1) or (len(top) >= 10 and rises.sum() == 1)
     return bool(rises[0] and is_apart and is_marked)
 

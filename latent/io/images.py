@@ -76,9 +76,9 @@ def _pixels(file: files.File, size: int | None) -> np.ndarray:
         except (Image.DecompressionBombError, SyntaxError) as error:
             raise InputError(f"{file} cannot be read: {error}") from error
     if image.mode == "F":
-        if not 0 <= np.min(image) <= np.max(image) <= 1:
+        if not 0 <= (reals := np.asarray(image)).min() <= reals.max() <= 1:
             raise InputError(f"{file} holds reals outside 0 to 1. Save the images as a .npy file.")
-        image = picture(np.asarray(image))
+        image = picture(reals)
     if image.mode.startswith("I"):  # 16 bits, which Pillow would clip.
         image = Image.fromarray(np.rint(np.asarray(image) / 257).astype(np.uint8))
     if image.has_transparency_data:
