@@ -13,6 +13,8 @@ from .self_learning import Pairs, induce, self_learn
 
 LEAST_AGREEMENT = 0.5
 _JUDGED = 2000
+_CHANCE = 0.95
+"""The `standing` of unrelated spaces after a search, which makes hubs and so lowers it from 1."""
 
 
 class Verdict(NamedTuple):
@@ -40,7 +42,7 @@ def restarted(seed: int, x: Rows, y: Rows, rotation: Square, most: int = 6) -> V
         (_, w, best), *others = sorted(found, key=lambda search: -search[0])
         agreement = max((float(np.mean(best == other)) for *_, other in others), default=0.0)
         height = standing(x[:_JUDGED] @ w, y)
-        aligned = agreement >= LEAST_AGREEMENT and height > 1 + 3 / min(len(x), _JUDGED) ** 0.5
+        aligned = agreement >= LEAST_AGREEMENT and height > _CHANCE + 3 / len(x[:_JUDGED]) ** 0.5
         if aligned:
             break
     return Verdict(w, agreement, height, len(found), aligned)
