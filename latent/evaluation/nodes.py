@@ -101,8 +101,9 @@ def auc(true: Float[np.ndarray, " m"], false: Float[np.ndarray, " k"]) -> float:
 
 
 def non_edges(rng: np.random.Generator, edges: Pairs, nodes: int, count: int) -> Pairs:
-    """Up to `count` uniform pairs of nodes that have no edge either way."""
-    pairs = rng.integers(nodes, size=(4 * count, 2))
+    """Up to `count` uniform pairs with no edge either way. Isolated nodes would be too easy."""
+    linked = np.flatnonzero(np.bincount(edges.ravel()))
+    pairs = linked[rng.integers(len(linked), size=(4 * count, 2))]
     keys, taken = (np.sort(x, 1).astype(np.int64) @ [nodes, 1] for x in (pairs, edges))
     return pairs[(pairs[:, 0] != pairs[:, 1]) & ~np.isin(keys, taken)][:count]
 

@@ -105,6 +105,8 @@ def read(data: Any, labels: Any, asked: Any, known: Sequence[str] = ()) -> tuple
         f"(directed={asked.directed}), of which {sum(map(len, held)):,} are held out."
     )
     log.info(f"Found {counts}.")
+    if (wanted := round(settings.held_out * m)) > (spare := sum(map(len, held))):
+        log.info(f"Only {spare:,} of {wanted:,} edges can be held out without cutting the graph.")
     return Data(network, np.delete(np.arange(m), np.hstack(held)), *held), settings
 
 
@@ -152,6 +154,9 @@ def model(
     network, a, read_at = data.network, data.matrix(settings.directed), time.monotonic()
     params = learn(a, False)
     trained, x = time.monotonic(), vectors(params, settings)
+    lengths, is_linked = np.linalg.norm(x, axis=1), a.sum(0) + a.sum(1) > 0
+    if lost := np.count_nonzero(is_linked & (lengths <= 1e-6 * lengths.max())):
+        log.warning(f"{lost:,} nodes have edges but a zero vector. A larger dim may reach them.")
     results: run.Results = {"valid_score": None}
     train, valid, test = (network.edges[rows] for rows in data[1:])
     results |= evaluate.links(x, a, train, valid, test, settings.seed)

@@ -1,6 +1,7 @@
 """Reads a plain graph, with any labels of its nodes."""
 
 import io
+import itertools
 import logging
 import os
 import re
@@ -20,6 +21,7 @@ _ROLES = {
     "destination": r"destination|dst|dest|target|to|tail|v|b|(node|vertex|id)[ _]?(2|b)",
     "weight": r"weight|w|count|value|score",
 }
+_LABEL = r"(?i)label|class|group|categor|communit|tag"
 
 log = logging.getLogger(__name__)
 
@@ -55,13 +57,9 @@ def read(data: Any, settings: Any, labels: Any = None, known: Sequence[str] = ()
         if isinstance(data, str | os.PathLike)
         else _in_memory(data, settings)
     )
-    pairs = _labels(raw.labels if labels is None else labels, settings.encoding)
     present = pc.unique(pa.chunked_array([*raw.ends[0].chunks, *raw.ends[1].chunks], pa.string()))
     linked = {*present.to_pylist(), *raw.nodes}
-    if pairs and pairs[0][0] not in linked and re.search(r"(?i)node|\bid|name|vertex", pairs[0][0]):
-        del pairs[0]  # A header.
-    if pairs and linked.isdisjoint(node for node, _ in pairs):
-        raise InputError(f"No labelled node, such as {pairs[0][0]!r}, is in the graph.")
+    pairs = _labels(raw.labels if labels is None else labels, settings.encoding, linked)
     new = sorted(linked.union(node for node, _ in pairs).difference(known))
     names = (*known, *(sorted(new, key=len) if all(map(str.isdecimal, new)) else new))
     ids = pa.array(names, pa.string())
@@ -92,7 +90,7 @@ def read(data: Any, settings: Any, labels: Any = None, known: Sequence[str] = ()
     return Network(
         names,
         edges,
-        (means / means.max()).astype(np.float32),
+        (means / means.max()).clip(1e-20).astype(np.float32),
         marks,
         tuple(classes.tolist()),
         counts,
@@ -107,6 +105,8 @@ def _in_files(data: files.Location, settings: Any) -> _Raw:
     if len(found) != 1 or len(labels) > 1:
         raise InputError(f"{data} must hold one file of edges, and one of labels at most.")
     file = found[0]
+    if file.suffix == ".mtx":
+        raise InputError(f"{file} is in Matrix Market's format. Save it as SciPy's sparse .npz.")
     if file.suffix in (".mat", ".npz", ".npy"):
         raw = _stored(file, settings)
     elif file.suffix == ".parquet":
@@ -124,6 +124,9 @@ def _in_memory(data: Any, settings: Any) -> _Raw:
     ):
         return _adjacency(data)
     try:
+        data = data if hasattr(data, "shape") else list(data)
+        if isinstance(data, list) and any(isinstance(row, str) for row in data):
+            raise TypeError("a row is one string")
         rows = np.asarray(data).T if hasattr(data, "shape") else zip(*data, strict=True)
         cells = [pa.chunked_array([pa.array(column)]) for column in rows]
     except (ValueError, TypeError, pa.ArrowException) as error:
@@ -132,21 +135,32 @@ def _in_memory(data: Any, settings: Any) -> _Raw:
 
 
 def _framed(table: pa.Table, settings: Any) -> _Raw:
-    table = table.select([name for name in table.column_names if name != "__index_level_0__"])
+    table = _unindexed(table)
     return _by_role(table.columns, table.column_names, settings, lambda row: f"Row {row + 1}")
+
+
+def _unindexed(table: pa.Table) -> pa.Table:
+    return table.select([name for name in table.column_names if name != "__index_level_0__"])
 
 
 def _listed(file: files.File, settings: Any) -> _Raw:
     cells, _, line = sheets.read(file, settings.encoding)
     top, rest = [column[0].as_py() for column in cells], [column[1:] for column in cells]
     has_header = settings.header
+    is_indexed = not top[0] and len(top) > 2 and has_header is not False and not settings.columns
+    is_indexed = is_indexed and pc.all(pc.utf8_is_decimal(rest[0])).as_py()
+    if is_indexed and len(pc.unique(rest[0])) == len(rest[0]):  # As pandas and R save a frame.
+        top, rest, has_header = top[1:], rest[1:], True
     if has_header is None:
         is_new = not any(pc.any(pc.is_in(column, pa.array(top[:2]))).as_py() for column in rest)
         is_numbered = pc.all(pc.utf8_is_decimal(rest[0][:100])).as_py() and not top[0].isdecimal()
         is_usual = {"source", "destination"} <= set(map(_role, top)) and len(max(top, key=len)) > 1
         has_header = is_new and bool(is_usual or is_numbered)
-        if is_new and not has_header and len(rest[0]) > 20 and not top[0].isdecimal():
-            raise InputError(f"{line(0)}: {top!r:.60} may be a header or an edge. Set `header`.")
+        if is_new and not has_header and len(rest[0]) and not top[0].isdecimal():
+            doubt = f"{line(0)}: {top!r:.60} may be a header or an edge."
+            if len(rest[0]) > 20:
+                raise InputError(f"{doubt} Set `header`.")
+            log.warning(f"{doubt} It is read as an edge, unless `header` is set.")
     return _by_role(
         rest if has_header else cells,
         top * has_header,
@@ -172,7 +186,7 @@ def _by_role(cells: list, header: list[str], settings: Any, where: Any) -> _Raw:
             ", ".join(h for h, r in zip(header, roles, strict=True) if r == "_"),
         )
     by_role = dict(zip(roles, cells, strict=False))
-    ends = [by_role[role].cast(pa.string()).fill_null("") for role in ("source", "destination")]
+    ends = [_names(by_role[role]) for role in ("source", "destination")]
     weights = np.ones(len(ends[0]))
     if "weight" in by_role:
         weights = columns.numbers(by_role["weight"])
@@ -185,6 +199,15 @@ def _by_role(cells: list, header: list[str], settings: Any, where: Any) -> _Raw:
         if rows.any():
             raise InputError(f"{where(int(rows.argmax()))}: {fault}. See `columns` and `header`.")
     return _Raw((ends[0], ends[1]), weights)
+
+
+def _names(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Ids that are stored as reals, as in an array with weights, are whole numbers."""
+    try:
+        column = column.cast(pa.int64()) if pa.types.is_floating(column.type) else column
+        return column.cast(pa.string()).fill_null("")
+    except pa.ArrowException as error:
+        raise InputError(f"A node is a string or a whole number: {error}") from error
 
 
 def _stored(file: files.File, settings: Any) -> _Raw:
@@ -225,21 +248,60 @@ def _adjacency(matrix: Any) -> _Raw:
     return _Raw((source, destination), a.data, list(map(str, range(a.shape[0]))))
 
 
-def _labels(source: Any, encoding: str) -> list[tuple[str, str]]:
-    """A node may have several rows, or several labels in one."""
+def _labels(source: Any, encoding: str, linked: set[str]) -> list[tuple[str, str]]:
+    """A node may have several rows, several labels in one, or a 0 or 1 under each label."""
     source = files.find_one(source) if isinstance(source, str | os.PathLike) else source
+    header: list[str] = []
     if isinstance(source, files.File):
-        rows = (row for _, row in tables.rows(source, 2, encoding))
-        return [(row[0], label) for row in rows for label in row[1:]]
-    source = (
-        enumerate(source)
-        if getattr(source, "ndim", 0) == 1 and not hasattr(source, "items")
-        else source
-    )
-    rows = source.items() if hasattr(source, "items") else source
-    return [
-        (str(node), str(label)) for node, labels in rows for label in np.atleast_1d(labels).tolist()
-    ]
+        rows = [row for _, row in tables.rows(source, 2, encoding)]
+        if rows and rows[0][0] not in linked:
+            is_new = {cell for row in rows[1:] for cell in row[1:]}.isdisjoint(rows[0][1:])
+            is_usual = re.search(r"(?i)node|\bid|name|vertex", rows[0][0])
+            header = rows.pop(0) if is_usual or (is_new and not rows[0][0].isdecimal()) else []
+    else:
+        header, rows = _labels_in_memory(source)
+    if len(header) > 2 and all({*row[1:]} <= {"0", "1", ""} for row in rows):
+        rows = [[row[0], *itertools.compress(header[1:], map("1".__eq__, row[1:]))] for row in rows]
+    elif len(header) > 2:
+        is_label = [bool(re.search(_LABEL, title)) for title in header[1:]]
+        if not any(is_label):
+            raise InputError(f"Of the columns {header!r:.60}, call that of the labels `label`.")
+        rows = [[row[0], *itertools.compress(row[1:], is_label)] for row in rows]
+    pairs = [(row[0], label) for row in rows for label in row[1:] if label]
+    if rows and not pairs:
+        raise InputError(f"Labels are rows of a node and its labels, not {rows[0]!r:.60}.")
+    if pairs and linked.isdisjoint(node for node, _ in pairs):
+        raise InputError(f"No labelled node, such as {pairs[0][0]!r}, is in the graph.")
+    return pairs
+
+
+def _labels_in_memory(source: Any) -> tuple[list[str], list[list[str]]]:
+    """Any header, and the rows as a file would have them."""
+    header: list[str] = []
+    if hasattr(source, "columns"):
+        table = _unindexed(columns.arrow(source))
+        header, rows = table.column_names, zip(*table.to_pydict().values(), strict=True)
+    elif hasattr(source, "items"):
+        rows = source.items()
+    elif scipy.sparse.issparse(source) or (
+        getattr(source, "ndim", 0) == 2 and np.isin(source, (0, 1)).all()
+    ):
+        rows = zip(*source.nonzero(), strict=True)
+    else:
+        source = list(source)
+        rows = source if source and _is_several(source[0]) else enumerate(source)  # type: ignore[assignment]
+
+    def cells(x: Any) -> list[str]:
+        if _is_several(x):
+            return [cell for part in x for cell in cells(part)]
+        is_missing = not isinstance(x, str) and str(x) in ("None", "nan", "<NA>")
+        return ["" if is_missing else str(x)]
+
+    return header, list(map(cells, rows))
+
+
+def _is_several(x: Any) -> bool:
+    return np.iterable(x) and not isinstance(x, str)
 
 
 def _role(title: str) -> str:

@@ -27,3 +27,8 @@ def test_f1_and_auc_are_scikit_learns():
     np.testing.assert_allclose(nodes.f1(scores, y), expected)
     tied, truth = scores[:, 0].round(), y[:, 0]
     assert nodes.auc(tied[truth], tied[~truth]) == pytest.approx(roc_auc_score(truth, tied))
+
+
+def test_non_edges_leave_out_isolated_nodes():
+    pairs = nodes.non_edges(np.random.default_rng(0), np.array([[1, 5], [5, 7]]), 100, 50)
+    assert set(map(frozenset, pairs.tolist())) == {frozenset([1, 7])}

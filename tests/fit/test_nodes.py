@@ -45,3 +45,8 @@ def test_a_grown_graph_continues_with_its_old_nodes_frozen(tmp_path):
     new = latent.fit.node2vec(EDGES, init_from=tmp_path / "run", freeze=True, **options)
     np.testing.assert_array_equal(new.embedding[old.embedding.names], old.embedding.vectors)
     assert int(new.embedding.nearest("115", 1)[0][0]) % 3 == 1 and "link_auc" not in new.results
+
+
+def test_nodes_that_no_component_reaches_are_reported(caplog):
+    latent.fit.netmf(np.vstack([EDGES, 200 + np.arange(20).reshape(-1, 2)]), dim=2)
+    assert "have edges but a zero vector" in caplog.text

@@ -79,3 +79,54 @@ def test_a_faulty_file_names_the_line_and_the_cause(tmp_path, text, message):
     (tmp_path / "g.txt").write_text(text)
     with pytest.raises(InputError, match=message):
         edges.read(tmp_path / "g.txt", NetMF())
+
+
+PATH = [(0, 1), (1, 2)]
+MARKS = np.array([[0, 1], [0, 0], [1, 1]])
+LABELS = {
+    "any header": "user,club\n0,1\n2,0\n2,1\n",
+    "empty cells": "0,,1\n2,0,1\n",
+    "other columns": "id,name,label 1,label 2\n0,Ann,1\n1,Bob\n2,Cy,0,1\n",
+    "a column a label": "id,0,1\n0,0,1\n1,0,0\n2,1,1\n",
+    "a frame": pd.DataFrame({"node": [0, 1, 2, 2], "label": ["1", None, "0", "1"]}),
+    "a dict": {0: 1, 1: np.nan, 2: {0, 1}},
+    "a list by node": [1, None, [0, 1]],
+    "a matrix": MARKS,
+    "a sparse matrix": scipy.sparse.csr_array(MARKS),
+}
+
+
+@pytest.mark.parametrize("form", LABELS)
+def test_every_form_of_labels_gives_the_same_marks(tmp_path, form):
+    if isinstance(labels := LABELS[form], str):
+        (labels := tmp_path / "labels.csv").write_text(LABELS[form])
+    network = edges.read(PATH, NetMF(), labels)
+    assert network.classes == ("0", "1")
+    np.testing.assert_array_equal(network.labels.toarray(), MARKS)
+
+
+@pytest.mark.parametrize("text", ["x\ny\nx\n", "id,name,club\n0,Ann,x\n"])
+def test_labels_that_name_no_node_or_no_column_are_refused(tmp_path, text):
+    (tmp_path / "labels.csv").write_text(text)
+    with pytest.raises(InputError, match=r"[Ll]abels"):
+        edges.read(PATH, NetMF(), tmp_path / "labels.csv")
+
+
+def test_a_saved_frames_index_is_no_node_and_real_ids_are_whole(tmp_path):
+    rows = np.array([[10**10, 6], [6, 7]])
+    pd.DataFrame(rows, columns=["user", "friend"]).to_csv(tmp_path / "g.csv")
+    for data in (tmp_path / "g.csv", np.c_[rows, [0.5, 0.5]]):
+        assert edges.read(data, NetMF()).names == ("6", "7", "10000000000")
+
+
+def test_a_doubtful_header_is_named_and_a_slight_edge_is_kept(tmp_path, caplog):
+    (tmp_path / "g.csv").write_text("user,friend\nann,bob\n")
+    assert len(edges.read(tmp_path / "g.csv", NetMF()).edges) == 2
+    assert "may be a header" in caplog.text
+    assert edges.read([(0, 1, 1e-60), (1, 2, 1.0)], NetMF()).weights.all()
+
+
+@pytest.mark.parametrize("data", [{"ab": ["cd"]}, np.array([[1, np.nan]]), [((0, 0), (0, 1))]])
+def test_what_is_not_rows_of_nodes_is_refused(data):
+    with pytest.raises(InputError):
+        edges.read(data, NetMF())
