@@ -11,9 +11,14 @@ class Scaling(NamedTuple):
 
     offset: Float[np.ndarray, " d"]
     scale: Float[np.ndarray, " d"]
+    """0 for a constant column. The networks never see it vary, and it decodes to its constant."""
+
+    @property
+    def divisor(self) -> Float[np.ndarray, " d"]:
+        return np.where(self.scale > 0, self.scale, np.float32(np.inf))
 
     def apply(self, x: Any) -> Any:
-        return ((x - self.offset[None]) / self.scale[None]).astype(np.float32, copy=False)
+        return ((x - self.offset[None]) / self.divisor[None]).astype(np.float32, copy=False)
 
     def undo(self, x: Any) -> Any:
         return x * self.scale[None] + self.offset[None]
@@ -22,9 +27,7 @@ class Scaling(NamedTuple):
 def of(mean: np.ndarray, variance: np.ndarray, kind: str) -> Scaling:
     """Centres the columns, and divides each by its "std", or with "none" all by one number."""
     variance = np.full_like(variance, variance.mean()) if kind == "none" else variance
-    # A constant column gets a small scale, so that it decodes to its constant.
-    least = 1e-6 * np.sqrt(variance[variance > 0].min())
-    return Scaling(mean, np.where(variance > 0, np.sqrt(variance), least).astype(np.float32))
+    return Scaling(mean, np.sqrt(variance).astype(np.float32))
 
 
 def identity(d: int) -> Scaling:

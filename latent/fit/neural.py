@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import logging
 import math
 import time
 from collections.abc import Callable
@@ -25,6 +26,8 @@ from . import dense, neural_job, run
 from .neural_model import NeuralModel
 
 _INHERITED = ("dim", "hidden", "shortcut", "sigmoid", "scaling", "network", "loss", "alpha")
+
+log = logging.getLogger(__name__)
 
 
 class Data(NamedTuple):
@@ -83,7 +86,10 @@ def prepare(
             if start
             else scaling.of(mean.astype(train.dtype), variance, resolved.scaling)
         )
-    own = moments.Moments(scaled.apply(mean[None])[0], variance / scaled.scale**2)
+    if (frozen := (variance > 0) & (scaled.scale == 0)).any():
+        column = found.layout.column_names[frozen.argmax()]
+        log.warning(f"Columns that were constant in init_from, such as {column!r}, stay so.")
+    own = moments.Moments(scaled.apply(mean[None])[0], (variance**0.5 / scaled.divisor) ** 2)
     more = [*start.arrays().values()] if start else []
     if mask := getattr(asked, "mask", None):
         more.append(masks.read(mask, found.layout.shape, size=asked.image_size))

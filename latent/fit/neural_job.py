@@ -21,7 +21,7 @@ from ..training.rounds import Job
 BUDGET = 4e12
 """The multiplications, in forward passes, that a run with automatic `epochs` may make."""
 
-MAX_WEIGHTS = 200_000_000
+MAX_WEIGHTS, MAX_FULL_DIM = 200_000_000, 512
 
 _ROUND_PRODUCTS, _ROUND_NUMBERS = 3e10, 1 << 23
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
@@ -134,6 +134,8 @@ def _check(settings: Any, layout: Layout) -> None:
         raise InputError("loss=bernoulli needs sigmoid.")
     if getattr(settings, "binarize", False) and settings.loss != "bernoulli":
         raise InputError("binarize needs loss=bernoulli.")
+    if getattr(settings, "covariance", "") == "full" and settings.dim > MAX_FULL_DIM:
+        raise InputError(f"covariance=full grows as the square of dim; use {MAX_FULL_DIM} at most.")
     if settings.network != "conv" and _products(settings, layout) > MAX_WEIGHTS:
         raise InputError(
             f"This network has over {MAX_WEIGHTS:,} weights. Lower hidden, or use conv."

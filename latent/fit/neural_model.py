@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import hashlib
+import logging
 import math
 from collections.abc import Callable
 from pathlib import Path
@@ -24,12 +25,14 @@ from . import dense, run
 _encode = jax.jit(core.encoder, static_argnums=2)
 _decode = jax.jit(core.decode, static_argnums=2)
 
+log = logging.getLogger(__name__)
+
 
 def in_blocks(function: Callable, x: Any, width: int) -> Any:
     """`function(block, number)` on the rows of x. Blocks have one of few sizes, to compile once."""
     most = 1 << min(10, max(0, 20 - (width - 1).bit_length()))
-    size, parts = min(most, 16 ** math.ceil(math.log(len(x), 16))), []
-    for number, start in enumerate(range(0, len(x), size)):
+    size, parts = min(most, 16 ** math.ceil(math.log(len(x) or 1, 16))), []
+    for number, start in enumerate(range(0, len(x) or 1, size)):
         block = x[start : start + size]
         parts.append(jax.device_get(function(np.resize(block, (size, *block.shape[1:])), number)))
     return jax.tree.map(lambda *blocks: np.concatenate(blocks)[: len(x)], *parts)
@@ -145,6 +148,10 @@ class AutoencoderModel(NeuralModel):
             x = np.where(
                 masks.read(mask, self.layout.shape, len(x), self.settings.image_size), np.nan, x
             )
+        if not np.isnan(x).any():
+            log.warning("Nothing is missing and there is no mask, so nothing is filled in.")
+        elif self.settings.hide == "none":
+            log.warning("This model did not learn to fill in. One trained with `hide` does better.")
         filled = np.where(np.isnan(x), self.rows(self.latents(x)), x)
         return filled.reshape(len(x), *self.layout.shape)
 
@@ -173,7 +180,7 @@ class VAEModel(NeuralModel):
     def sample(self, count: int, seed: int = 0) -> np.ndarray:
         """New examples, decoded from the prior.
 
-        Images are the decoder's means. Other rows get its noise too, or they would vary too little.
+        Images and Bernoulli rows are the decoder's means. Others get its noise, to vary enough.
         """
         if count < 1:
             raise InputError(f"Cannot draw {count} samples.")

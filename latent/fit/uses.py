@@ -15,6 +15,9 @@ from . import dense, neural, run
 Report = tuple[run.Results, dict[str, Callable[[], Any]]]
 """Results, and what draws each figure."""
 
+MAX_RAW_NUMBERS = 1 << 26
+"""In all the draws of the probe on raw inputs, above which it is left out."""
+
 _STEPS = 2.0 ** np.array([3, 2, 1, 0, -1, -2])
 _QUALITIES = (1, 10, 30, 60, 90)
 
@@ -123,7 +126,10 @@ def features(model: Any, baseline: Linear, data: neural.Data) -> Report:
     rows = data.split.train[probes.few_labels(np.random.default_rng(seed), known, each)]
     test = data.split.test[:: data.spacing("test")]
     results: run.Results = {}
-    for name, of in (("", model.latents), ("pca_", baseline.latents), ("raw_", data.scaling.apply)):
+    kinds = {"": model.latents, "pca_": baseline.latents}
+    if rows.size * data.complete.shape[1] <= MAX_RAW_NUMBERS:
+        kinds["raw_"] = data.scaling.apply
+    for name, of in kinds.items():
         train = np.stack([of(data.complete[draw]) for draw in rows])
         figures = probes.report(train, labels[rows], of(data.complete[test]), labels[test], seed)
         results |= {name + key: value for key, value in figures.items()}

@@ -113,7 +113,7 @@ class _Judge:
             (data.moments.scatter > 0) | data.found.layout.pixels | (not self.is_gaussian)
         )
         self.least = LEAST_VARIANCE * data.moments.scatter[self.counted].mean()
-        self.log_scale = np.log(data.scaling.scale[self.counted]).sum(dtype=float)
+        self.log_scale = float(np.log(data.scaling.scale[self.counted]).sum(dtype=float))
 
     def bounds(self, params: Any, x: Any, samples: int, valid: Any) -> tuple[float, float]:
         """The ELBO and the log-likelihood. A Gaussian decoder's variance is fitted to `valid`."""

@@ -25,8 +25,10 @@ _NAME_BYTES = 4096
 def pack(
     z: Float[np.ndarray, "n dim"], step: float, model: bytes = b"", names: Sequence[str] = ()
 ) -> bytes:
-    if not (np.float32(step) > 0 and abs(z).max(initial=0) < step * 2**30 < np.inf):
-        raise InputError(f"The step {step} does not suit these latents. Choose a larger one.")
+    if not (least := max(1e-30, float(abs(z).max(initial=0)) / 2**30)) < step < 1e30:
+        raise InputError(f"The step is {step}; these latents need one from {least:.2g} to 1e30.")
+    if not np.isfinite(z).all() or any("\n" in name for name in names):
+        raise InputError("Latents to compress must be finite, and their names one line each.")
     levels = np.rint(z.T / np.float32(step)).astype("<i4", order="C")
     planes = (levels << 1 ^ levels >> 31).reshape(-1, 1).view(np.uint8).T
     header = _HEADER.pack(_MAGIC, model, step, *z.shape)
@@ -52,9 +54,8 @@ def unpack(data: bytes, model: bytes = b"") -> tuple[Float[np.ndarray, "n dim"],
     except (lzma.LZMAError, ValueError, EOFError) as error:
         raise InputError(f"The file of compressed latents is damaged: {error}.") from error
     codes = np.frombuffer(body, np.uint8, size).reshape(4, -1).T.copy().view("<i4")
-    return (codes >> 1 ^ -(codes & 1)).reshape(dim, n).T.astype(np.float32) * np.float32(
-        step
-    ), names
+    levels = (codes >> 1 ^ -(codes & 1)).reshape(dim, n).T
+    return levels.astype(np.float32) * np.float32(step), names
 
 
 def _checksum(header: bytes) -> bytes:

@@ -17,8 +17,10 @@ def read(mask: Any, shape: tuple[int, ...], count: int = 1, size: int | None = N
         if file.suffix in images.SUFFIXES:
             pixels = images.read([file], size)[0]
             mask = pixels.reshape(*pixels.shape[:2], -1).max(-1) > 127
-        else:
+        elif array_files.is_array(file):
             mask = array_files.read(file)[0].values
+        else:
+            raise InputError(f"{file} is no image or array. In a table, leave hidden cells empty.")
     hidden = np.asarray(mask) != 0
     if len(shape) == 3 and hidden.shape in (shape[:2], (count, *shape[:2])):
         hidden = np.stack([hidden] * shape[2], -1)

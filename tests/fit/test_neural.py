@@ -9,6 +9,7 @@ from scipy.stats import norm
 
 import latent
 from experiments import cli
+from latent.fit import uses
 from latent.io import examples
 from latent.settings import Dense
 from latent.training import journal, loop
@@ -34,10 +35,13 @@ def test_the_linear_autoencoder_reaches_the_error_and_subspace_of_pca():
     assert subspace_angles(directions.T, peer.params.components.T).max() < 0.06
 
 
-def test_an_untrained_shortcut_is_pca_and_harmful_training_is_not_kept():
-    results = latent.fit.autoencoder(TABLE, dim=2, learning_rate=30.0, **QUICK).results
+def test_an_untrained_shortcut_is_pca_and_harmful_training_is_not_kept(caplog):
+    model = latent.fit.autoencoder(TABLE, dim=2, learning_rate=30.0, **QUICK)
+    results = model.results
     assert results["best_step"] == 0
     assert results["test_squared_error"] == pytest.approx(results["pca_test_squared_error"], 1e-3)
+    model.inpaint(TABLE[:2]), model.inpaint(TABLE[:2].assign(b=np.nan))
+    assert "nothing is filled in" in caplog.text and "did not learn to fill in" in caplog.text
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +60,12 @@ def test_each_use_beats_its_baseline_on_a_curve(filler):
     results = latent.load(filler).results
     assert results["inpainted_squared_error"] < results["mean_filled_squared_error"] * 0.8
     assert results["denoised_squared_error"] < results["noisy_squared_error"]
+
+
+def test_a_column_that_was_constant_cannot_throw_the_latents(filler):
+    model = latent.load(filler)
+    np.testing.assert_array_equal(model.encode(TABLE.assign(e=8.0)), model.encode(TABLE))
+    assert model.decode(np.zeros((0, 2))).shape == (0, 5)
 
 
 def test_the_command_fills_cells_and_compresses_new_rows(filler, tmp_path, monkeypatch):
@@ -77,9 +87,12 @@ def test_the_command_fills_cells_and_compresses_new_rows(filler, tmp_path, monke
     np.testing.assert_allclose(back.iloc[:, 1:], clean.iloc[:, 1:], atol=0.01)
     with pytest.raises(latent.InputError, match=r"line 2: .* 'b' is missing"):
         cli.dispatch(["encode", str(filler), "holes.csv"])
+    with pytest.raises(latent.InputError, match="leave hidden cells empty"):
+        cli.dispatch(["encode", str(filler), "whole.csv", "--mask=holes.csv"])
 
 
-def test_a_convolutional_model_inpaints_under_a_users_mask(tmp_path):
+def test_a_convolutional_model_inpaints_under_a_users_mask(tmp_path, monkeypatch):
+    monkeypatch.setattr(uses, "MAX_RAW_NUMBERS", 1000)
     mask = np.arange(5)[None].repeat(6, 0) < 2
     np.save(tmp_path / "mask.npy", mask)
     options = {"hide": "mask", "mask": tmp_path / "mask.npy", "dim": 3, "hidden": "4", "epochs": 25}
@@ -87,6 +100,7 @@ def test_a_convolutional_model_inpaints_under_a_users_mask(tmp_path):
         {"x": BARS, "y": BARS[:, :, 0].argmax(1)}, network="conv", **options
     )
     assert abs(model.inpaint(BARS[:9] * ~mask, mask) - BARS[:9] / 255).max() < 0.3
+    assert "raw_probe_accuracy" not in model.results
     assert (
         model.results["probe_accuracy"] > 0.9
         and model.results["compressed_bytes"] < model.results["jpeg_bytes"]
@@ -174,6 +188,7 @@ def test_a_stopped_run_resumes_to_the_same_bits_and_can_be_continued(tmp_path, m
         ("autoencoder", {"hidden": "8,x"}, "give widths"),
         ("autoencoder", {"network": lambda shape, outputs, dim: 3}, "Your own network failed"),
         ("vae", {"loss": "bernoulli"}, "from 0 to 1"),
+        ("vae", {"covariance": "full", "dim": 2000}, "square of dim"),
         ("vae", {"alpha": 1.0}, "alpha is 1.0"),
     ],
 )

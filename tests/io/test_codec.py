@@ -15,6 +15,12 @@ def test_latents_come_back_within_half_a_step(step):
     assert abs(z - Z[:3]).max() <= step / 2 + 2e-7 and names == ["007", "é", "a b"]
 
 
+@pytest.mark.parametrize(("step", "name"), [(0, "a"), (1e50, "a"), (np.nan, "a"), (1, "a\nb")])
+def test_what_could_not_be_read_back_is_not_written(step, name):
+    with pytest.raises(InputError):
+        codec.pack(Z[:1], step, names=[name])
+
+
 def test_the_size_is_near_the_entropy():
     bits = np.log2(np.sqrt(2 * np.pi * np.e) / 0.25)
     assert bits < 8 * len(codec.pack(Z, 0.25)) / Z.size < 1.2 * bits
