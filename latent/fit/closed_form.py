@@ -48,6 +48,7 @@ def _resolve(asked: Any, n: int, m: int) -> Any:
         {
             "dim": min(128, max(1, n // 2)),
             "form": "dense" if is_plain and n <= DENSE_NODES else "sampled",
+            "length": asked.window + 5,
             "pairs": int(np.clip(1000 * n, 10**7, max(6 * 10**7, 30 * n))),
         }
     )
@@ -73,19 +74,19 @@ def _factorize(a: csr_array, settings: Any) -> nodes.Tables:
     u, s, _, converged = cooccurrence.factorize(m, settings.dim, **options)
     run.require_converged(converged)
     if not s[0]:
-        raise InputError("No two nodes meet more often than chance. Lower negatives or window.")
+        raise InputError("No two nodes meet more often than chance. Set negatives below 1.")
     # An isolated node, and a null direction, would hold only rounding.
     return {"u": u * (a.sum(0) + a.sum(1) > 0)[:, None] * (s > 1e-6 * s[0]), "s": s}
 
 
 def _walks(a: csr_array, settings: Any) -> Any:
     """Blocks of walks whose starts are spread over the nodes in proportion to degree."""
-    each = settings.length * min(settings.window, settings.length - 1)
-    count, rng = math.ceil(settings.pairs / each), np.random.default_rng(settings.seed)
-    cumulative = np.cumsum(a.sum(1), dtype=float)
-    starts = cumulative.searchsorted(
-        (np.arange(count) + rng.random()) / count * cumulative[-1], "right"
-    )
+    window, rng = min(settings.window, settings.length - 1), np.random.default_rng(settings.seed)
+    each, degrees = window * (2 * settings.length - window - 1) // 2, a.sum(1)
+    due = np.cumsum(degrees, dtype=float) / degrees.sum() * settings.pairs / each
+    # A node that no walk met would have no vector, so each starts at least one.
+    counts = np.maximum(np.diff(np.floor(due + rng.random()), prepend=0), degrees > 0)
+    starts, count = np.repeat(np.arange(len(counts)), counts.astype(int)), int(counts.sum())
     blocks = np.array_split(
         rng.permutation(starts), min(count, math.ceil(count * each / _BLOCK_PAIRS))
     )

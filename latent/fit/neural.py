@@ -150,7 +150,9 @@ def train(
     if data.start:
         state = state._replace(params=jax.tree.map(jax.numpy.array, data.start.params))
     run.begin(options["workdir"], record, job, state)
-    every = math.ceil(job.rounds / 40)
+    # Up to 40 validations, which together read a tenth as many rows as training at most.
+    checks = np.clip(settings.epochs * len(data.split.train) // len(data.split.valid) // 10, 1, 40)
+    every = math.ceil(job.rounds / checks)
     validation = loop.Validation(score, every, settings.patience, score(state.params))
     seconds = settings.checkpoint_seconds
     params, history = loop.train(
@@ -199,7 +201,16 @@ def _start(requested: Any, kind: type[NeuralModel], name: str) -> tuple[Any, Any
     was = old.settings.as_dict()
     # A user's own code is never imported on a stored run's word.
     asked = requested.filled({k: was[k] for k in _INHERITED if k in was and ":" not in str(was[k])})
-    for field in ("dim", "hidden", "shortcut", "sigmoid", "scaling", "network", "covariance"):
+    for field in (
+        "dim",
+        "hidden",
+        "shortcut",
+        "sigmoid",
+        "scaling",
+        "network",
+        "covariance",
+        "seed",
+    ):
         if asked.as_dict().get(field) != was.get(field):
             raise InputError(f"{asked.init_from} has {field}={was[field]}; continue with the same.")
     if (getattr(asked, "hide", "none") == "none") != (was.get("hide", "none") == "none"):

@@ -116,7 +116,7 @@ def read(data: Any, settings: Dense, like: Layout | None = None, missing: bool =
     else:
         found, where = _in_files(datasets.find(data), settings, wanted)
     found = _fitted(found, like) if like else found
-    if found.layout.pixels and found.x.source.dtype == np.uint8:
+    if found.layout.pixels and found.x.source.dtype == np.uint8 and found.x.source.max() != 1:
         found = found._replace(x=dataclasses.replace(found.x, unit=255))
     if found.x.source.dtype.kind == "f":
         _require_finite(found, where, missing)

@@ -62,6 +62,10 @@ class Node2Vec(Walks, Training):
 class NetMF(Walks):
     """Vectors for a graph's nodes, by factorising the limit of random walks' co-occurrences."""
 
+    length: int | None = setting(  # type: ignore[assignment]
+        None, "Nodes in a walk of the sampled form: window + 5.", least=2, most=10_000
+    )
+    normalize: bool = setting(True, "Scale each vector to length 1.")
     form: str | None = setting(
         None,
         "The whole matrix, for an undirected graph of up to 15,000 nodes; or a count from walks.",
