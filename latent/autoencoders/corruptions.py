@@ -48,6 +48,16 @@ def box(key: PRNGKeyArray, x: Array, level: float) -> Array:
     return masked(x, inside)
 
 
+def sometimes(corruption: Corruption, chance: float = 0.8) -> Corruption:
+    """A network that has only ever seen holes does badly on a whole example."""
+
+    def corrupt(key: PRNGKeyArray, x: Array) -> Array:
+        coin, key = jax.random.split(key)
+        return jnp.where(jax.random.bernoulli(coin, chance), corruption(key, x), x)
+
+    return corrupt
+
+
 def masked(x: Array, hidden: ArrayLike) -> Array:
     return jnp.where(hidden, jnp.nan, x)
 

@@ -42,7 +42,8 @@ def autoencoder(
             )
         with run.own_code(record):
             blank = neural.draft(AutoencoderModel, rows, resolved, record)
-            fields = {"loss": run.function(resolved.loss), "corruptions": noise + hide}
+            in_training = *noise, *map(corruptions.sometimes, hide)
+            fields = {"loss": run.function(resolved.loss), "corruptions": in_training}
             model = neural.trainable(blank.pure, resolved, **fields)
         linear, spectrum = neural.components(rows, dim)
         spread = np.full(len(spectrum.variances), np.sqrt(spectrum.variances.mean()))
