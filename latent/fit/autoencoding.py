@@ -1,5 +1,6 @@
 """The autoencoder, from rows of numbers to a trained model."""
 
+import dataclasses
 import functools
 import math
 import time
@@ -33,63 +34,76 @@ def autoencoder(
         )
         if folder and runs.is_finished(folder):
             return AutoencoderModel.load(folder).with_network(requested.network)
-        layout, dim, read = rows.found.layout, resolved.dim, time.monotonic()
-        noise, hide = _noise(resolved, layout), _hide(resolved, layout)
-        if dim >= math.prod(layout.shape) and not (noise or hide):
-            raise InputError(
-                f"dim is {dim} and rows have {math.prod(layout.shape)} numbers, so the network "
-                "could copy them. Lower dim, or set noise or hide."
-            )
-        with run.own_code(record):
-            blank = neural.draft(AutoencoderModel, rows, resolved, record)
-            in_training = *noise, *map(corruptions.sometimes, hide)
-            fields = {"loss": run.function(resolved.loss), "corruptions": in_training}
-            model = neural.trainable(blank.pure, resolved, **fields)
-        linear, spectrum = neural.components(rows, dim)
+        read = time.monotonic()
+        model, baseline, results = _train(rows, resolved, record, workdir=folder, verbose=verbose)
+        trained = time.monotonic()
+        measured, drawings = _measure(model, baseline, rows)
+        model.results.update(measured | results, read_seconds=read - began)
+        return neural.finished(
+            model, rows, lambda: {name: draw() for name, draw in drawings.items()}, folder, trained
+        )
+
+
+def _train(
+    rows: neural.Data, settings: Any, record: dict, **options: Any
+) -> tuple[AutoencoderModel, uses.Linear, run.Results]:
+    """The model, PCA of the same size, and the figures of training."""
+    layout, dim = rows.found.layout, settings.dim
+    noise, hide = _noise(settings, layout), _hide(settings, layout)
+    if dim >= math.prod(layout.shape) and not (noise or hide):
+        raise InputError(
+            f"dim is {dim} and rows have {math.prod(layout.shape)} numbers, so the network "
+            "could copy them. Lower dim, or set noise or hide."
+        )
+    with run.own_code(record):
+        blank = neural.draft(AutoencoderModel, rows, settings, record)
+        damage = *noise, *map(corruptions.sometimes, hide)
+        pure = neural.trainable(
+            blank.pure, settings, loss=run.function(settings.loss), corruptions=damage
+        )
+    (linear, spectrum), start = neural.components(rows, dim), None
+    if settings.shortcut:
         spread = np.full(len(spectrum.variances), np.sqrt(spectrum.variances.mean()))
         start = neural.anchor(rows, linear.components, 1 / spread, spread, np.zeros(dim), dim)
+    valid = rows.sample("valid")
+    seen = _damaged(blank, valid, noise + hide) if noise or hide else valid
 
-        def step(state: Any, key: Any, x: Any, rate: Any, _: Any, axis_name: str | None) -> Any:
-            return method.step(state, key, x, rate, model, axis_name)
+    def step(state: Any, key: Any, x: Any, rate: Any, _: Any, axis_name: str | None) -> Any:
+        return method.step(state, key, x, rate, pure, axis_name)
 
-        def damage(x: np.ndarray, kinds: tuple) -> np.ndarray:
-            damaging = method.Model(model.networks, model.shape, dim, corruptions=kinds)
-            scaled = method.corrupt(jax.random.key(resolved.seed), rows.scaling.apply(x), damaging)
-            return rows.scaling.undo(np.asarray(scaled))
+    def score(params: Any) -> float:
+        now = blank.with_params(params)
+        return -uses.squared_error(now.rows(now.latents(seen)), valid)
 
-        valid = rows.sample("valid")
-        seen = damage(valid, noise + hide) if noise or hide else valid
+    params, results = neural.train(rows, settings, pure, start, step, score, record, **options)
+    return blank.with_params(params), uses.Linear(linear), {"valid_score": score(params)} | results
 
-        def score(params: Any) -> float:
-            now = blank.with_params(params)
-            return -uses.squared_error(now.rows(now.latents(seen)), valid)
 
-        options = {"workdir": folder, "verbose": verbose}
-        first = start if resolved.shortcut else None
-        params, training = neural.train(
-            rows, resolved, model, first, step, score, record, **options
-        )
-        trained, result = time.monotonic(), blank.with_params(params)
-        test, baseline = rows.part("test"), uses.Linear(linear)
-        result.results.update(
-            valid_score=score(params),
-            test_squared_error=_error(result, test),
-            pca_test_squared_error=_error(baseline, test),
-        )
-        shown = rows.sample("test", dense.SHOWN)[: dense.SHOWN]
-        rebuilt = {name: m.rows(m.latents(shown)) for name, m in uses.named(result, baseline)}
-        figures = {"reconstructions": uses.picture(layout, {"input": shown} | rebuilt, "Test rows")}
-        reports = [uses.compression(result, rows), uses.features(result, baseline, rows)]
-        x = rows.sample("test")
-        reports += [uses.denoising(result, baseline, x, damage(x, noise))] if noise else []
-        reports += [uses.inpainting(result, baseline, x, damage(x, hide))] if hide else []
-        for results, drawings in reports:
-            result.results.update(results)
-            figures |= drawings
-        result.results.update(training, read_seconds=read - began)
-        return neural.finished(
-            result, rows, lambda: {k: f() for k, f in figures.items()}, folder, trained
-        )
+def _measure(model: AutoencoderModel, baseline: uses.Linear, rows: neural.Data) -> uses.Report:
+    test, x, shown = rows.part("test"), rows.sample("test"), rows.sample("test", dense.SHOWN)
+    errors: run.Results = {
+        "test_squared_error": _error(model, test),
+        "pca_test_squared_error": _error(baseline, test),
+    }
+    rebuilt = {name: m.rows(m.latents(shown)) for name, m in uses.named(model, baseline)}
+    picture = uses.picture(model.layout, {"input": shown} | rebuilt, "Test rows")
+    reports = [uses.compression(model, rows), uses.features(model, baseline, rows)]
+    if noise := _noise(model.settings, model.layout):
+        reports.append(uses.denoising(model, baseline, x, _damaged(model, x, noise)))
+    if hide := _hide(model.settings, model.layout):
+        reports.append(uses.inpainting(model, baseline, x, _damaged(model, x, hide)))
+    drawings = {"reconstructions": picture}
+    for results, more in reports:
+        errors, drawings = errors | results, drawings | more
+    return errors, drawings
+
+
+def _damaged(model: AutoencoderModel, x: np.ndarray, kinds: tuple) -> np.ndarray:
+    key, pure = (
+        jax.random.key(model.settings.seed),
+        dataclasses.replace(model.pure, corruptions=kinds),
+    )
+    return model.scaling.undo(np.asarray(method.corrupt(key, model.scaling.apply(x), pure)))
 
 
 def _error(model: Any, x: Rows) -> float:

@@ -1,6 +1,7 @@
 """PCA, from rows of numbers to a model that encodes and decodes them."""
 
 import dataclasses
+import functools
 import time
 from pathlib import Path
 from typing import Any, Self
@@ -46,8 +47,8 @@ class PCAModel(dense.DenseModel):
             kind(*map(arrays.__getitem__, kind._fields))
             for kind in (method.Params, method.Spectrum)
         )
-        parts: Any = dense.read_layout(folder), params, Embedding.load(folder), dict, spectrum
-        return cls(results, record, settings, *parts, errors=arrays["errors"])  # type: ignore[misc]
+        layout, embedding = dense.read_layout(folder), Embedding.load(folder)
+        return cls(results, record, settings, layout, params, embedding, spectrum, arrays["errors"])
 
 
 def pca(data: Any, *, workdir: files.Location | None = None, **settings: Any) -> PCAModel:
@@ -93,17 +94,12 @@ def pca(data: Any, *, workdir: files.Location | None = None, **settings: Any) ->
             "train_seconds": trained - read,
             "evaluate_seconds": time.monotonic() - trained,
         }
-        shown = found.x[split.test[: dense.SHOWN]]
-        parts: Any = found.layout, params, Embedding(found.row_names, z)
-        model: PCAModel = PCAModel(
-            results,
-            record,
-            resolved,
-            *parts,
-            lambda: _figures(model, found, shown),
-            spectrum,
-            errors,  # type: ignore[arg-type,call-arg]
+        embedding = Embedding(found.row_names, z)
+        model = PCAModel(
+            results, record, resolved, found.layout, params, embedding, spectrum, errors
         )
+        draw = functools.partial(_figures, model, found, found.x[split.test[: dense.SHOWN]])
+        model = dataclasses.replace(model, figures=draw)
         if folder:
             run.announce(folder, record)
             model.finish(folder)

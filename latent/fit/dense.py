@@ -32,7 +32,9 @@ class DenseModel(run.Trained):
     params: Any = dataclasses.field(repr=False)
     embedding: Embedding
     """The latents of every row of the data, test rows too, in their order."""
-    figures: Callable[[], Mapping[str, Any]] = dataclasses.field(repr=False)
+    figures: Callable[[], Mapping[str, Any]] = dataclasses.field(
+        default=dict, repr=False, kw_only=True
+    )
     """Draws the figures, by name. A reopened model has none: they are in its run."""
 
     def read(self, data: Any, missing: bool = False, **options: Any) -> Examples:

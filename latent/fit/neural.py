@@ -171,7 +171,7 @@ def train(
 def draft(kind: type, data: Data, settings: Any, record: dict, params: Any = None) -> Any:
     """A model that can encode and decode, but has no results, embedding or figures yet."""
     own = settings.network if settings.network not in networks.BUILT_IN else None
-    parts = data.found.layout, params, None, dict, data.scaling, own
+    parts = data.found.layout, params, None, data.scaling, own
     return kind({}, record, settings, *parts)
 
 

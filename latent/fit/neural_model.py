@@ -124,7 +124,7 @@ class NeuralModel(dense.DenseModel):
             dense.read_layout(folder),
         )
         embedding, scaling = Embedding.load(folder), Scaling(**parts["scaling"])
-        return cls(results, record, settings, layout, params, embedding, dict, scaling)
+        return cls(results, record, settings, layout, params, embedding, scaling)
 
     @functools.cached_property
     def _on_device(self) -> core.Params:

@@ -125,3 +125,36 @@ def test_the_benchmark_prints_both_sides(python, topics_file, tmp_path):
     out, errors = python("-m", "experiments.benchmarks", "cbow", *flags).communicate()
     assert out.count("analogy_accuracy") == 2, errors
     assert "as fast as gensim" in out
+
+
+@pytest.mark.parametrize("name", cli.COMMANDS)
+def test_help_needs_no_jax(name, python):
+    code = f"import sys; from experiments import cli; cli.dispatch([{name!r}, '--help']); "
+    out, _ = python("-c", code + "print('jax' in sys.modules)").communicate()
+    assert "Usage: latent" in out and out.endswith("False\n")
+
+
+def test_an_lsa_run_answers_each_kind_of_question(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "d.txt").write_text("cat dog pet\ndog bone\nstock bond market\nbond price\n")
+    cli.dispatch(["lsa", "--config.data=d.txt", "--config.dim=2", "--workdir=run"])
+    for question, answer in [
+        ("a price", "bond"),
+        ("--like=1", "bone"),
+        ("cat + dog - bond", "pet"),
+    ]:
+        capsys.readouterr()
+        cli.dispatch(["query", "run", question, "--k=1"])
+        assert answer in capsys.readouterr().out
+
+
+def test_pca_encodes_and_decodes_a_table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "t.csv").write_text("id,a,b\n" + "".join(f"r{i},{i},{2 * i}\n" for i in range(20)))
+    (tmp_path / "new.csv").write_text("b,name,a\n50,=far,25\n")
+    cli.dispatch(["pca", "--config.data=t.csv", "--workdir=run"])
+    cli.dispatch(["encode", "run", "new.csv", "z.csv"])
+    cli.dispatch(["encode", "run", "z.csv", "back.csv", "--decode"])
+    header, (name, *row) = (line.split(",") for line in (tmp_path / "back.csv").read_text().split())
+    assert (header, name) == (["id", "a", "b"], "'=far")
+    np.testing.assert_allclose(np.float64(row), [25, 50], rtol=1e-5)

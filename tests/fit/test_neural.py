@@ -100,6 +100,7 @@ def test_a_convolutional_model_inpaints_under_a_users_mask(tmp_path, monkeypatch
         {"x": BARS, "y": BARS[:, :, 0].argmax(1)}, network="conv", **options
     )
     assert abs(model.inpaint(BARS[:9] * ~mask, mask) - BARS[:9] / 255).max() < 0.3
+    assert model.results["test_squared_error"] < 0.1  # Whole images are rebuilt too.
     assert "raw_probe_accuracy" not in model.results
     assert (
         model.results["probe_accuracy"] > 0.9
