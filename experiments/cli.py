@@ -7,7 +7,7 @@ from latent.errors import require_choice
 
 from . import command
 
-COMMANDS = {
+EXPERIMENTS = {
     "pca": "Find the directions in which rows of numbers vary most.",
     "autoencoder": "Learn to compress, denoise and inpaint rows or images.",
     "vae": "Learn to generate rows or images, and to score them.",
@@ -18,6 +18,10 @@ COMMANDS = {
     "node2vec": "Embed a graph's nodes by skip-gram on random walks.",
     "netmf": "Embed a graph's nodes by factorising the limit of those walks.",
     "biggraph": "Embed a knowledge graph, and predict its missing facts.",
+}
+COMMANDS = {
+    **EXPERIMENTS,
+    "sweep": "Run an experiment over a grid or random draws of its settings.",
     "query": "Ask a run or a vector file for neighbours, analogies, documents and facts.",
     "encode": "Turn new rows into latents, and latents into rows.",
     "export": "Write a run's vectors in the word2vec text or binary format.",

@@ -52,6 +52,11 @@ class Experiment(NamedTuple):
         if set(argv) & set(command.HELP):
             print(self.help())
             return
+        config, workdir = self.parse(argv)
+        self.run(config, Path(workdir or self.workdir(config)).expanduser())
+
+    def parse(self, argv: list[str]) -> tuple[ConfigDict, str | None]:
+        """The checked config that those flags give, and any `--workdir`."""
         first = flags.FlagValues()
         flags.DEFINE_string("config", None, "", flag_values=first)
         flags.DEFINE_string("workdir", None, "", flag_values=first)
@@ -61,7 +66,7 @@ class Experiment(NamedTuple):
             raise InputError(str(error)) from error
         config = _override(self.config(first["config"].value), rest)
         self.settings.of({name: value for name, value in config.items() if name != "data"})
-        self.run(config, Path(first["workdir"].value or self.workdir(config)).expanduser())
+        return config, first["workdir"].value
 
     def workdir(self, config: ConfigDict) -> Path:
         """A folder under runs/ that the same config always names."""

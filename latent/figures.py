@@ -54,6 +54,18 @@ def curves(
     return figure
 
 
+def dots(rows: Mapping[str, Sequence[float]], x: str) -> Figure:
+    """A named line for each entry, with its values and a bar at their mean."""
+    figure, axes = _canvas(9, 1.2 + 0.3 * len(rows))
+    for place, values in enumerate(rows.values()):
+        axes.plot(values, [place] * len(values), "o", color="C0", alpha=0.6)
+        axes.plot(np.mean(values), place, "k|", markersize=14)
+    axes.set_yticks(range(len(rows)), [name[:70] for name in rows])
+    axes.set(xlabel=x, ylim=(len(rows) - 0.5, -0.5))
+    axes.grid(alpha=0.3)
+    return _plain(figure)
+
+
 def pictures(rows: Mapping[str, Float[np.ndarray, "n height width *colour"]], title: str) -> Figure:
     """A named row of images for each entry, with values from 0 to 1."""
     padded = [

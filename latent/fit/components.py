@@ -43,10 +43,8 @@ class PCAModel(dense.DenseModel):
     def load(cls, workdir: files.Location) -> Self:
         folder = Path(workdir)
         results, record, settings, arrays = run.reopen(folder, PCA)
-        params, spectrum = (
-            kind(*map(arrays.__getitem__, kind._fields))
-            for kind in (method.Params, method.Spectrum)
-        )
+        params = method.Params(*(arrays[name] for name in method.Params._fields))
+        spectrum = method.Spectrum(*(arrays[name] for name in method.Spectrum._fields))
         layout, embedding = dense.read_layout(folder), Embedding.load(folder)
         return cls(results, record, settings, layout, params, embedding, spectrum, arrays["errors"])
 

@@ -85,7 +85,7 @@ def read(file: files.File, encoding: str = "utf-8", marked_header: bool = False)
 
 
 def write(
-    stream: IO[bytes], names: Sequence[str], columns: Sequence[str], values: np.ndarray, tabs: bool
+    stream: IO[bytes], names: Sequence[str], columns: Sequence[str], values: Iterable, tabs: bool
 ) -> None:
     """A header and a named row each. Text that a spreadsheet would run gets a leading quote."""
     ids = next(name for name in ("id", "_id", "row_id") if name not in columns)

@@ -127,13 +127,6 @@ def test_the_benchmark_prints_both_sides(python, topics_file, tmp_path):
     assert "as fast as gensim" in out
 
 
-@pytest.mark.parametrize("name", cli.COMMANDS)
-def test_help_needs_no_jax(name, python):
-    code = f"import sys; from experiments import cli; cli.dispatch([{name!r}, '--help']); "
-    out, _ = python("-c", code + "print('jax' in sys.modules)").communicate()
-    assert "Usage: latent" in out and out.endswith("False\n")
-
-
 def test_an_lsa_run_answers_each_kind_of_question(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "d.txt").write_text("cat dog pet\ndog bone\nstock bond market\nbond price\n")

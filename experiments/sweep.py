@@ -1,0 +1,148 @@
+"""Usage: latent sweep EXPERIMENT [its --config flags] --workdir=DIR [--grid=FIELD=A,B,C ...]
+
+Runs every combination of the grids, or with --trials that many random draws, for each seed. Ends
+with a table ranked by valid_score. The same command resumes, and tries failed trials again.
+Put spaces between values that hold commas: --grid='hidden=64,32 128,64'.
+"""
+
+import contextlib
+import dataclasses
+import importlib
+import itertools
+import logging
+import math
+import random
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+from absl import flags
+
+from latent import settings
+from latent.errors import InputError, require_choice
+
+from . import cli, command, leaderboard
+from .launch import Experiment
+
+MAX_TRIALS = 100_000
+
+Choice = dict[str, str]
+"""Fields with their values, as they would be typed."""
+
+
+def main(argv: list[str]) -> None:
+    values = flags.FlagValues()
+    flags.DEFINE_multi_string("grid", None, "FIELD=A,B,C: values to try.", values)
+    flags.DEFINE_multi_string("uniform", None, "FIELD=LOW,HIGH: a range, for --trials.", values)
+    flags.DEFINE_multi_string("log_uniform", None, "The same, uniform in the log.", values)
+    flags.DEFINE_integer("trials", None, "Draw this many at random.", 1, MAX_TRIALS, values)
+    flags.DEFINE_integer("seeds", 1, "Run each with this many seeds.", 1, 1000, values)
+    flags.DEFINE_integer("tasks", 1, "The size of a job array.", 1, flag_values=values)
+    flags.DEFINE_integer("task", 0, "This process's place in it, from 0.", 0, flag_values=values)
+    flags.DEFINE_string("workdir", None, "The folder for all the trials.", values)
+    if command.show_help(__doc__, values, argv):
+        return
+    shared = [argument for argument in argv if argument.startswith(("--config", "--noconfig"))]
+    names = command.parse(values, [argument for argument in argv if argument not in shared])
+    if len(names) != 1 or not values.workdir or values.task >= values.tasks:
+        raise InputError("Give one experiment, a --workdir, and a --task below --tasks.")
+    require_choice("experiment", names[0], cli.EXPERIMENTS)
+    experiment = importlib.import_module(f".{names[0]}", __package__).EXPERIMENT
+    first = experiment.parse(shared)[0].seed
+    choices, seeds = _choices(experiment, values, first), range(first, first + values.seeds)
+    trials = [choice | {"seed": str(seed)} for choice in choices for seed in seeds]
+    commands = [[*shared, *_as_flags(trial)] for trial in trials]
+    configs = [experiment.parse(arguments)[0] for arguments in commands]
+
+    folder = Path(values.workdir).expanduser()
+    _claim(folder, {"experiment": experiment.name, "trials": commands})
+    logging.getLogger("latent").setLevel(logging.WARNING)
+    for number in range(values.task, len(trials), values.tasks):
+        if not (leaderboard.run_of(folder, number) / "results.json").exists():
+            print(
+                f"Trial {number} of {len(trials)}: {' '.join(_as_flags(trials[number]))}",
+                file=sys.stderr,
+            )
+            _attempt(experiment, configs[number], leaderboard.run_of(folder, number))
+    if best := leaderboard.summarize(folder, choices, len(seeds)):
+        print(
+            f"\nThe best:\n  latent {experiment.name} {shlex.join([*shared, *_as_flags(best.choice)])}"
+        )
+    elif values.tasks == 1:
+        raise InputError("No trial has a valid_score.")
+
+
+def _choices(experiment: Experiment, values: flags.FlagValues, seed: int) -> list[Choice]:
+    kinds = {field.name: settings.kind(field) for field in dataclasses.fields(experiment.settings)}
+    axes: dict[str, tuple[str, list[str]]] = {}
+    for how in ("grid", "uniform", "log_uniform"):
+        for text in values[how].value or ():
+            field, _, listed = text.partition("=")
+            require_choice("field", field, list(experiment.config()))
+            if field == "seed" or field in axes or not listed:
+                raise InputError(
+                    f"{text}: give a field once, as FIELD=A,B; and use --seeds for seeds."
+                )
+            axes[field] = how, listed.split() if " " in listed else listed.split(",")
+    count = values.trials or math.prod(len(listed) for _, listed in axes.values())
+    if count * values.seeds > MAX_TRIALS:
+        raise InputError(
+            f"A sweep may have {MAX_TRIALS:,} trials; this has {count * values.seeds:,}."
+        )
+    if values.trials:
+        rng = random.Random(seed)
+        rows: Any = ([_draw(rng, *axes[f], kinds.get(f, str)) for f in axes] for _ in range(count))
+    elif all(how == "grid" for how, _ in axes.values()):
+        rows = itertools.product(*(listed for _, listed in axes.values()))
+    else:
+        raise InputError("A range needs --trials.")
+    return [dict(zip(axes, row, strict=True)) for row in dict.fromkeys(map(tuple, rows))]
+
+
+def _draw(rng: random.Random, how: str, listed: list[str], kind: type) -> str:
+    if how == "grid":
+        return rng.choice(listed)
+    try:
+        low, high = map(math.log if how == "log_uniform" else float, map(float, listed))
+        value = math.exp(rng.uniform(low, high)) if how == "log_uniform" else rng.uniform(low, high)
+        return str(round(value)) if kind is int else f"{value:.4g}"
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"{','.join(listed)} is no range for --{how}.") from error
+
+
+def _as_flags(choice: Choice) -> list[str]:
+    return [f"--config.{field}={value}" for field, value in choice.items()]
+
+
+def _claim(folder: Path, plan: dict) -> None:
+    from latent.io import runs  # noqa: PLC0415
+
+    present = [path.name for path in folder.glob("[!.]*")]
+    if not present:
+        folder.mkdir(parents=True, exist_ok=True)
+        runs.write_json(folder / "sweep.json", plan)
+    elif "sweep.json" not in present or runs.read_json(folder / "sweep.json") != plan:
+        raise InputError(f"{folder} holds another sweep, or other files. Choose another workdir.")
+
+
+def _attempt(experiment: Experiment, config: Any, run: Path) -> None:
+    """What a trial prints goes to a log beside it. If it fails, the sweep goes on."""
+    import jax  # noqa: PLC0415
+
+    try:
+        with (
+            run.with_suffix(".log").open("w") as log,
+            contextlib.redirect_stdout(log),
+            contextlib.redirect_stderr(log),
+        ):
+            experiment.run(config, run)
+    except Exception as error:
+        print(
+            f"  It failed: {' '.join(str(error).split()) or type(error).__name__}", file=sys.stderr
+        )
+    jax.clear_caches()  # Or memory would grow with every trial's compiled code.
+
+
+if __name__ == "__main__":
+    command.execute(main)
