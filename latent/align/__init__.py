@@ -2,7 +2,8 @@
 
 from .csls import crowding, csls, standing
 from .maps import Map, normalize, procrustes, reweighted
-from .self_learning import Pairs, induce, self_learn, start
+from .matching import Pairs, induce
+from .self_learning import self_learn, start
 
 __all__ = [
     "Map",

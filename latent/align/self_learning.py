@@ -7,37 +7,24 @@ So a round at a tenth of the candidates costs a tenth of the arithmetic.
 
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray
 
-from .csls import NEIGHBOURS, crowding, csls
+from ..search import dot
+from .csls import NEIGHBOURS
 from .maps import Rows, Square, normalize, procrustes
+from .matching import Pairs, first_best, induce, rough_crowding
 
-SCHEDULE = (16, 4)
+SCHEDULE = (16, 8, 4, 2)
 """The numbers of groups, in turn."""
 
+_BINS = 300
 _ROUNDS = 10
 """Between updates of r, which needs all the pairs."""
-
-
-class Pairs(NamedTuple):
-    sources: Int[Array, " m"]
-    targets: Int[Array, " m"]
-
-    def rotation(self, x: Rows, y: Rows) -> Square:
-        return procrustes(x[self.sources], y[self.targets])
-
-
-@jax.jit
-def induce(x: Rows, y: Rows) -> Pairs:
-    """Each x with its best y, and then each y with its best x, by CSLS. They share a space."""
-    r_x, r_y = crowding(x, y), crowding(y, x)
-    forward, backward = csls(x, y, r_x, r_y)[1][:, 0], csls(y, x, r_y, r_x)[1][:, 0]
-    return Pairs(jnp.r_[jnp.arange(len(x)), backward], jnp.r_[forward, jnp.arange(len(y))])
 
 
 def start(x: Rows, y: Rows) -> Pairs:
@@ -52,7 +39,7 @@ def self_learn(
     y: Rows,
     rotation: Square,
     schedule: Sequence[int] = SCHEDULE,
-    patience: int = 3,
+    patience: int = 2,
     most: int = 60,
 ) -> tuple[Square, Float[Array, ""]]:
     """Alternates Procrustes and induction. Gives the rotation, and the mean cosine of its pairs.
@@ -81,13 +68,13 @@ def _stage(
 
     def block(state: Any) -> Any:
         w, best, stale, number = state
-        r_x, r_y = crowding(x @ w, y), crowding(y, x @ w)
+        r_x, r_y = rough_crowding(x @ w, y)
 
         def improve(w: Square, key: PRNGKeyArray) -> tuple[Square, Array]:
             (xs, r_xs), (ys, r_ys) = map(dealt, jax.random.split(key), (x, y), (r_x, r_y))
             cosines = xs @ w @ ys.mT
-            forward = _first_best(2 * cosines - r_ys[:, None], 2)
-            backward = _first_best(2 * cosines - r_xs[:, :, None], 1)
+            forward = first_best(2 * cosines - r_ys[:, None], 2)
+            backward = first_best(2 * cosines - r_xs[:, :, None], 1)
             partners = jax.vmap(lambda z, f, b: z[f].at[b].add(z))(ys, forward, backward)
             product = xs.reshape(-1, len(w)).T @ partners.reshape(-1, len(w))
             w = _nearest_rotation(product)
@@ -103,13 +90,6 @@ def _stage(
     return jax.lax.while_loop(lambda s: (s[2] < patience) & (s[3] < most), block, first)[:2]
 
 
-def _first_best(scores: Array, axis: int) -> Array:
-    """argmax, as two plain reductions, which vectorise."""
-    places = jax.lax.broadcasted_iota(jnp.float32, scores.shape, axis)
-    is_best = scores == scores.max(axis, keepdims=True)
-    return jnp.int32(jnp.where(is_best, places, scores.shape[axis] - 1).min(axis))
-
-
 def _nearest_rotation(m: Square) -> Square:
     """P Q^T by Newton-Schulz, which needs only products. Very weak directions stay short."""
     m /= jnp.linalg.norm(m) + 1e-30
@@ -118,11 +98,19 @@ def _nearest_rotation(m: Square) -> Square:
     return m
 
 
-def _profiles(x: Rows) -> Float[Array, "n n"]:
+def _profiles(x: Rows) -> Float[Array, "n bins"]:
     """The sorted rows of sqrt(x x^T), normalised. On a CPU, NumPy sorts far faster than XLA."""
     root = _root_of_gram(x)
     on_host = jax.default_backend() == "cpu" and not isinstance(root, jax.core.Tracer)
-    return jax.jit(normalize)(np.sort(np.asarray(root)) if on_host else jnp.sort(root))
+    return _binned(np.sort(np.asarray(root)) if on_host else jnp.sort(root))
+
+
+@jax.jit
+def _binned(profiles: Float[Array, "n n"]) -> Float[Array, "n bins"]:
+    """Profiles are smooth but for their ends, so bins that narrow there keep their products."""
+    places = np.arccos(np.linspace(1, -1, len(profiles))) / np.pi
+    _, bins, sizes = np.unique(np.rint(_BINS * places), return_inverse=True, return_counts=True)
+    return normalize(dot(profiles, jax.nn.one_hot(bins, len(sizes)).T / sizes[:, None] ** 0.5))
 
 
 @jax.jit

@@ -9,7 +9,8 @@ import numpy as np
 from ..search import top_k, unit
 from .csls import standing
 from .maps import Map, Rows, Square, reweighted
-from .self_learning import Pairs, induce, self_learn
+from .matching import Pairs, induce
+from .self_learning import SCHEDULE, self_learn
 
 LEAST_AGREEMENT = 0.5
 _JUDGED = 2000
@@ -33,12 +34,17 @@ class Verdict(NamedTuple):
 
 
 def restarted(seed: int, x: Rows, y: Rows, rotation: Square, most: int = 6) -> Verdict:
-    """Self-learns from `rotation` until the best search so far is confirmed by another."""
+    """Self-learns from `rotation` until the best search so far is confirmed by another.
+
+    Two searches of one stage settle most cases, so only later ones go through them all.
+    """
     found: list[tuple[float, Square, np.ndarray]] = []
     for number in range(most):
-        w, score = self_learn(jax.random.fold_in(jax.random.key(seed), number), x, y, rotation)
-        w = induce(x @ w, y).rotation(x, y)
-        found.append((float(score), w, np.asarray(induce(x @ w, y).targets[: len(x)])))
+        key = jax.random.fold_in(jax.random.key(seed), number)
+        w = self_learn(key, x, y, rotation, SCHEDULE if number >= 2 else SCHEDULE[:1])[0]
+        for _ in range(3):
+            w, score, targets = _settled(x, y, w)
+        found.append((float(score), w, np.asarray(targets)))
         (_, w, best), *others = sorted(found, key=lambda search: -search[0])
         agreement = max((float(np.mean(best == other)) for *_, other in others), default=0.0)
         height = standing(x[:_JUDGED] @ w, y)
@@ -46,6 +52,14 @@ def restarted(seed: int, x: Rows, y: Rows, rotation: Square, most: int = 6) -> V
         if aligned:
             break
     return Verdict(w, agreement, height, len(found), aligned)
+
+
+@jax.jit
+def _settled(x: Rows, y: Rows, w: Square) -> tuple[Square, jax.Array, jax.Array]:
+    """A round with every candidate: the rotation, its pairs' mean cosine, each x's partner."""
+    pairs = induce(x @ w, y)
+    w = pairs.rotation(x, y)
+    return w, ((x @ w)[pairs.sources] * y[pairs.targets]).sum(1).mean(), pairs.targets[: len(x)]
 
 
 def carries_over(seed: int, x: Rows, y: Rows, pairs: Pairs) -> bool:

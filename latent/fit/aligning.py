@@ -101,13 +101,13 @@ def _rotation(x: Any, y: Any, seeds: method.Pairs, settings: Any) -> tuple[Any, 
 
 
 def _refined(x: Any, y: Any, rotation: Any, seeds: method.Pairs, settings: Any) -> Any:
-    """Most rounds use fewer names, and so cost less, than the last two."""
+    """Most rounds use fewer names, and so cost less, than the last."""
     options, most = (settings.whiten, settings.reweight), settings.refine_words
     if len(seeds.sources) and not settings.refinements and settings.mode == "supervised":
         return solve.fitted(x, y, seeds, *options), seeds
     rounds = range(max(1, settings.refinements), 0, -1)
     sizes = (
-        most if left <= 2 else min(most, (2 if left <= 5 else 1) * settings.search_words)
+        most if left == 1 else min(most, (2 if left <= 5 else 1) * settings.search_words)
         for left in rounds
     )
     start: Any = method.Map(np.asarray(rotation), np.eye(len(rotation), dtype=np.float32))  # type: ignore[arg-type]

@@ -43,10 +43,24 @@ def test_csls_matches_its_definition():
     np.testing.assert_allclose(scores, -np.sort(-expected)[:, :3], atol=1e-5)
 
 
+def test_induction_agrees_with_exact_csls_in_both_directions():
+    x, y = unit(space(600)), unit(space(300))
+    r_x, r_y = align.crowding(x, y), align.crowding(y, x)
+    sources, targets = align.induce(x, y)
+    assert np.mean(targets[:600] == align.csls(x, y, r_x, r_y)[1][:, 0]) > 0.97
+    assert np.mean(sources[600:] == align.csls(y, x, r_y, r_x)[1][:, 0]) > 0.97
+
+
 def test_csls_of_200_000_words_a_side_needs_under_2_gb():
     x = jax.ShapeDtypeStruct((200_000, 300), np.float32)
-    memory = align.induce.lower(x, x).compile().memory_analysis()
-    assert memory.temp_size_in_bytes + memory.argument_size_in_bytes < 2e9
+    r = jax.ShapeDtypeStruct((200_000,), np.float32)
+    for lowered in (
+        align.induce.lower(x, x),
+        align.crowding.lower(x, x),
+        align.csls.lower(x, x, r, r),
+    ):
+        memory = lowered.compile().memory_analysis()
+        assert memory.temp_size_in_bytes + memory.argument_size_in_bytes < 2e9
 
 
 def test_a_planted_rotation_is_recovered_exactly_and_queried_both_ways(tmp_path, capsys):
