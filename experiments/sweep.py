@@ -66,9 +66,8 @@ def main(argv: list[str]) -> None:
             )
             _attempt(experiment, configs[number], leaderboard.run_of(folder, number))
     if best := leaderboard.summarize(folder, choices, len(seeds)):
-        print(
-            f"\nThe best:\n  latent {experiment.name} {shlex.join([*shared, *_as_flags(best.choice)])}"
-        )
+        words = "latent", experiment.name, *shared, *_as_flags(best.choice)
+        print(f"\nThe best:\n  {shlex.join(words)}")
     elif values.tasks == 1:
         raise InputError("No trial has a valid_score.")
 

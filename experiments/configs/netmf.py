@@ -8,6 +8,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "rank": 128,
         "window": 5,
         "negatives": 0.5,
+        "normalize": True,
     },
     "cora": {"data": "cora"},
     "com-dblp": {"data": "com-dblp"},

@@ -55,6 +55,7 @@ def _resolve(asked: Any, n: int, m: int) -> Any:
     settings = settings.filled(
         {"rank": 0 if n * m * asked.window <= 2e9 else min(n, max(256, 2 * settings.dim))}
     )
+    settings = settings.filled({"normalize": settings.form == "sampled"})
     if settings.form == "dense" and not (is_plain and n <= MAX_DENSE_NODES):
         raise InputError(
             f"The dense form needs an undirected graph of {MAX_DENSE_NODES:,} nodes at most, and "

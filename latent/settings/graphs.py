@@ -65,7 +65,9 @@ class NetMF(Walks):
     length: int | None = setting(  # type: ignore[assignment]
         None, "Nodes in a walk of the sampled form: window + 5.", least=2, most=10_000
     )
-    normalize: bool = setting(True, "Scale each vector to length 1.")
+    normalize: bool | None = setting(  # type: ignore[assignment]
+        None, "Scale each vector to length 1: in the sampled form."
+    )
     form: str | None = setting(
         None,
         "The whole matrix, for an undirected graph of up to 15,000 nodes; or a count from walks.",
