@@ -30,7 +30,7 @@ class Pairs(NamedTuple):
 @jax.jit
 def induce(x: Rows, y: Rows) -> Pairs:
     """Each x with its best y, and then each y with its best x. They share a space."""
-    r_x, r_y = rough_crowding(x, y)
+    y, (r_x, r_y) = jnp.asarray(y), rough_crowding(x, y)
 
     def improve(best: Any, block: Any) -> tuple[Any, Array]:
         rows, r_rows, first = block
