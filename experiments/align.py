@@ -30,9 +30,9 @@ def run(config: ConfigDict, workdir: Path) -> "latent.fit.AlignModel":
 def _two_languages() -> dict[str, Any]:
     """Two halves of the docstrings. The second is spelled backwards, and in capitals."""
     texts = list(built_in.text())
-    options: dict[str, Any] = {"dim": 50, "max_vocabulary": 2000, "evaluation": ""}
+    options: dict[str, Any] = {"dim": 50, "max_vocabulary": 1000, "evaluation": ""}
     source, other = (latent.fit.pmi(texts[i::2], seed=i, **options).embedding for i in range(2))
-    print("One half of them is made into another language, in which 'sine' is 'ENIS'.")
+    print("One half of them is made into another language, in which 'matrix' is 'XIRTAM'.")
     pairs = {word: word[::-1].upper() for word in other if word.isascii()}
     target = latent.Embedding(pairs.values(), other[list(pairs)])
     return {"source": source, "target": target, "test_dictionary": pairs}

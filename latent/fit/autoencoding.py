@@ -65,7 +65,7 @@ def _train(
     if settings.shortcut:
         spread = np.full(len(spectrum.variances), np.sqrt(spectrum.variances.mean()))
         start = neural.anchor(rows, linear.components, 1 / spread, spread, np.zeros(dim), dim)
-    valid = rows.sample("valid")
+    valid = _repeated(rows.sample("valid")) if noise or hide else rows.sample("valid")
     seen = _damaged(blank, valid, noise + hide) if noise or hide else valid
 
     def step(state: Any, key: Any, x: Any, rate: Any, _: Any, axis_name: str | None) -> Any:
@@ -80,7 +80,11 @@ def _train(
 
 
 def _measure(model: AutoencoderModel, baseline: uses.Linear, rows: neural.Data) -> uses.Report:
-    test, x, shown = rows.part("test"), rows.sample("test"), rows.sample("test", dense.SHOWN)
+    test, x, shown = (
+        rows.part("test"),
+        _repeated(rows.sample("test")),
+        rows.sample("test", dense.SHOWN),
+    )
     errors: run.Results = {
         "test_squared_error": _error(model, test),
         "pca_test_squared_error": _error(baseline, test),
@@ -96,6 +100,11 @@ def _measure(model: AutoencoderModel, baseline: uses.Linear, rows: neural.Data) 
     for results, more in reports:
         errors, drawings = errors | results, drawings | more
     return errors, drawings
+
+
+def _repeated(x: np.ndarray) -> np.ndarray:
+    """A few short rows are damaged many times over, or luck would decide their score."""
+    return np.tile(x, (max(1, min(1000 // len(x), 50_000 // x.size)), 1))
 
 
 def _damaged(model: AutoencoderModel, x: np.ndarray, kinds: tuple) -> np.ndarray:
