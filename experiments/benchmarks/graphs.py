@@ -15,8 +15,8 @@ from .. import netmf, node2vec
 from . import measure, node_peers
 
 _FIELDS: dict[str, dict] = {
-    "node2vec": {"p": 0.25, "q": 0.25, "epochs": 2},
-    "deepwalk": {"epochs": 2},
+    "node2vec": {"p": 0.25, "q": 0.25, "epochs": 1},
+    "deepwalk": {"epochs": 1},
     "netmf": {"rank": 256},
 }
 

@@ -10,7 +10,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "dim": 30,
         "network": "conv",
         "hidden": "32,64",
-        "epochs": 18,
+        "epochs": 40,
         "batch_size": 64,
     },
     "mnist-denoising": {**_DIGITS, "noise": "gaussian"},
