@@ -1,4 +1,4 @@
-"""LSA presets, chosen by `valid_score`. docs/results.md gives the scores to expect."""
+"""LSA presets, which keep the default settings. docs/results.md gives the scores to expect."""
 
 from typing import Any
 

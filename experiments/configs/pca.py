@@ -1,4 +1,4 @@
-"""PCA presets. `latent pca --config=mnist` has a test squared error of about 13.8."""
+"""PCA presets. `latent pca --config=mnist` has a test squared error of about 13.9."""
 
 PRESETS = {
     "mnist": {"data": "mnist", "dim": 30},

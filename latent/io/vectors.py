@@ -33,7 +33,7 @@ def read(
     if limit is not None and limit < 1:
         raise InputError(f"limit is {limit}; it must be at least 1.")
     path = Path(str(location)).expanduser()
-    if path.is_dir() and not any(path.glob("*.vec*")):
+    if (path / "embeddings.npy").exists() or (path.is_dir() and not any(path.glob("*.vec*"))):
         names, vectors = _read_folder(path, limit)
     else:
         file = location if isinstance(location, files.File) else files.find_one(location)

@@ -179,8 +179,7 @@ def _sparse(x: Any, k: int, center: bool, scaling: str, tol: float) -> tuple[Par
 
 def _streamed(x: Any, k: int, center: bool, scaling: str, tol: float) -> tuple[Params, Spectrum]:
     (n, d), wide_enough = x.shape, np.result_type(x.dtype, np.float32)
-    is_large = n * d > MAX_COPY or jax.local_device_count() > 1
-    if d > MAX_SCATTER or d > 1000 + 2 * n or (d > 24 * k + 1200 and not is_large):
+    if _is_too_wide(n, d, k):
         mean, squares = moments.of(x, center, diagonal=True)
         scale = _scale(squares, n, scaling)
         if not np.isfinite(squares).all():
@@ -201,6 +200,12 @@ def _streamed(x: Any, k: int, center: bool, scaling: str, tol: float) -> tuple[P
             break
     vt = (v * truncated.signs(v)).T
     return _result(mean.astype(wide_enough), scale, squares, n, values.clip(0), vt)
+
+
+def _is_too_wide(n: int, d: int, k: int) -> bool:
+    """Whether an SVD is cheaper than the scatter matrix, whose one pass suits files and devices."""
+    is_at_hand = n * d <= MAX_COPY and jax.local_device_count() == 1
+    return d > MAX_SCATTER or d > 1000 + 2 * n or (is_at_hand and d > 24 * k + 1200)
 
 
 def _leading(scatter: np.ndarray, k: int, dtype: Any) -> tuple[np.ndarray, np.ndarray]:

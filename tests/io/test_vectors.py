@@ -104,3 +104,10 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         stream.write(b"new")
         raise OSError("full")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_folder_is_its_own_table_before_any_vec_file_in_it(tmp_path):
+    vectors.write(tmp_path / "wiki.vec", ["a"], np.ones((1, 2)))
+    assert vectors.read(tmp_path)[0] == ["a"]
+    vectors.write_folder(tmp_path, ["b"], np.ones((1, 2)))
+    assert vectors.read(tmp_path)[0] == ["b"]
