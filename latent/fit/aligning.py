@@ -76,9 +76,7 @@ def align(
         results |= model.evaluate(test) if test else {}
         results |= {"seed_pairs": len(seeds.sources), "read_seconds": read - began}
         results |= {"train_seconds": trained - read, "evaluate_seconds": time.monotonic() - trained}
-        if folder:
-            run.announce(folder, record)
-            model.finish(folder)
+        model.keep(folder)
     return model
 
 

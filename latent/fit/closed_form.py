@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..errors import InputError
+from ..graphs import adjacency
 from ..graphs import netmf as method
 from ..io import files, runs
 from ..settings import NetMF
@@ -17,8 +18,6 @@ from .nodes import NodeModel
 
 DENSE_NODES, MAX_DENSE_NODES = 15_000, 50_000
 """The most nodes for which the dense form is chosen, and for which it may be asked."""
-
-_BLOCK_PAIRS = 8_000_000
 
 
 def netmf(
@@ -36,9 +35,7 @@ def netmf(
         if folder and runs.is_finished(folder):
             return NodeModel.load(folder)
         result = nodes.model(graph, resolved, record, lambda a, _: _factorize(a, resolved), began)
-        if folder:
-            run.announce(folder, record)
-            result.finish(folder)
+        result.keep(folder)
     return result
 
 
@@ -77,7 +74,7 @@ def _factorize(a: csr_array, settings: Any) -> nodes.Tables:
     if not s[0]:
         raise InputError("No two nodes meet more often than chance. Set negatives below 1.")
     # An isolated node, and a null direction, would hold only rounding.
-    return {"u": u * (a.sum(0) + a.sum(1) > 0)[:, None] * (s > 1e-6 * s[0]), "s": s}
+    return {"u": u * adjacency.is_linked(a)[:, None] * (s > 1e-6 * s[0]), "s": s}
 
 
 def _walks(a: csr_array, settings: Any) -> Any:
@@ -89,7 +86,7 @@ def _walks(a: csr_array, settings: Any) -> Any:
     counts = np.maximum(np.diff(np.floor(due + rng.random()), prepend=0), degrees > 0)
     starts, count = np.repeat(np.arange(len(counts)), counts.astype(int)), int(counts.sum())
     blocks = np.array_split(
-        rng.permutation(starts), min(count, math.ceil(count * each / _BLOCK_PAIRS))
+        rng.permutation(starts), min(count, math.ceil(count * each / cooccurrence.BLOCK_PAIRS))
     )
     stream = nodes.walker(a, settings, len(blocks[0]))
     return (stream(number, block) for number, block in enumerate(blocks))

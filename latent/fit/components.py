@@ -98,9 +98,7 @@ def pca(data: Any, *, workdir: files.Location | None = None, **settings: Any) ->
         )
         draw = functools.partial(_figures, model, found, found.x[split.test[: dense.SHOWN]])
         model = dataclasses.replace(model, figures=draw)
-        if folder:
-            run.announce(folder, record)
-            model.finish(folder)
+        model.keep(folder)
     return model
 
 

@@ -18,8 +18,6 @@ from ..settings import PMI, Dense
 from ..text import cooccurrence, epochs, windows
 from . import run, text
 
-_BLOCK_PAIRS = 8_000_000
-
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class PMIModel(run.Trained):
@@ -94,9 +92,7 @@ def pmi(
             train_seconds=trained - counted,
             evaluate_seconds=time.monotonic() - trained,
         )
-        if folder:
-            run.announce(folder, record)
-            model.finish(folder)
+        model.keep(folder)
     return model
 
 
@@ -111,7 +107,7 @@ class _Text:
             {
                 "dim": int(np.clip(min(tokens**0.5 / 10, len(self.names) / 2), 1, 300)),
                 "min_count": corpus.default_min_count(tokens),
-                "subsample": min(1.0, max(1e-4, 15 / tokens)),
+                "subsample": windows.default_threshold(tokens),
                 "weighting": "ppmi",
                 "symmetric": False,
                 "smoothing": 1.0 if asked.symmetric else 0.75,
@@ -122,7 +118,7 @@ class _Text:
     def counts(self) -> tuple[Any, run.Results]:
         settings, counts = self.settings, self.corpus.vocabulary.counts
         keep = windows.keep_probability(counts, settings.subsample)
-        size = _BLOCK_PAIRS // settings.window
+        size = cooccurrence.BLOCK_PAIRS // settings.window
         read, rounds, _ = epochs.rounds(self.corpus.ids, self.held.positions, size, settings.seed)
         rng = np.random.default_rng([settings.seed, 1])
         blocks = (windows.subsample(rng, read(number), keep) for number in range(rounds))

@@ -67,9 +67,7 @@ def lsa(data: Any, *, workdir: files.Location | None = None, **settings: Any) ->
             train_seconds=trained - read,
             evaluate_seconds=time.monotonic() - trained,
         )
-        if folder:
-            run.announce(folder, record)
-            model.finish(folder)
+        model.keep(folder)
     return model
 
 

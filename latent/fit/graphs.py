@@ -89,7 +89,7 @@ def biggraph(
             "valid_score": history[best]["valid_score"],
             **results,
             "best_epoch": (best + 1) // feeds,
-            "edges_per_second": float(np.median([line["edges_per_second"] for line in history])),
+            "edges_per_second": loop.throughput(history, "edges"),
             "read_seconds": read - began,
             "train_seconds": trained - read,
             "evaluate_seconds": time.monotonic() - trained,

@@ -163,15 +163,15 @@ def train(
         "best_step": best["step"] if best["valid_score"] > validation.first else 0,
         "steps": history[-1]["step"],
         "weights": sum(x.size for x in jax.tree.leaves(params)),
-        "examples_per_second": float(np.median([line["examples_per_second"] for line in history])),
+        "examples_per_second": loop.throughput(history, "examples"),
         "train_seconds": time.monotonic() - began,
     }
 
 
-def draft(kind: type, data: Data, settings: Any, record: dict, params: Any = None) -> Any:
-    """A model that can encode and decode, but has no results, embedding or figures yet."""
+def draft(kind: type, data: Data, settings: Any, record: dict) -> Any:
+    """A model that has no params, results or embedding yet."""
     own = settings.network if settings.network not in networks.BUILT_IN else None
-    parts = data.found.layout, params, None, data.scaling, own
+    parts = data.found.layout, None, None, data.scaling, own
     return kind({}, record, settings, *parts)
 
 

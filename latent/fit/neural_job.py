@@ -1,7 +1,6 @@
 """Chooses a network's settings from its data, and turns both into a job for the training loop."""
 
 import dataclasses
-import functools
 import itertools
 import math
 from collections.abc import Callable
@@ -16,7 +15,7 @@ from ..autoencoders.scaling import Scaling
 from ..errors import InputError
 from ..io.examples import Layout, Rows
 from ..settings import VAE
-from ..training.rounds import Job
+from ..training.rounds import Job, shuffled
 
 BUDGET = 4e12
 """The multiplications, in forward passes, that a run with automatic `epochs` may make."""
@@ -77,15 +76,10 @@ def job(step: Callable, train: Rows, scaling: Scaling, settings: Any, layout: La
     longest = max(1, min(_ROUND_PRODUCTS // cost, _ROUND_NUMBERS // (batch * train.shape[1])))
     rounds = max(math.ceil(steps / longest), min(steps, 40))
     as_bytes = train.unit == 255  # Pixels travel as they are stored.
-
-    @functools.lru_cache(2)
-    def shuffled(epoch: int) -> np.ndarray:
-        return np.random.default_rng([settings.seed, epoch]).permutation(n)
+    order = shuffled(n, settings.seed)
 
     def feed(number: int) -> tuple[np.ndarray, int]:
-        first, last = (i * steps // rounds * batch for i in (number, number + 1))
-        epochs = range(first // n, (last - 1) // n + 1)
-        rows = np.concatenate([shuffled(e)[max(0, first - e * n) : last - e * n] for e in epochs])
+        rows = order(*(i * steps // rounds * batch for i in (number, number + 1)))
         x = np.asarray(train.source[train.ids[rows]]) if as_bytes else scaling.apply(train[rows])
         return x.reshape(-1, batch, train.shape[1]), len(rows)
 

@@ -154,7 +154,7 @@ def model(
     network, a, read_at = data.network, data.matrix(settings.directed), time.monotonic()
     params = learn(a, False)
     trained, x = time.monotonic(), vectors(params, settings)
-    lengths, is_linked = np.linalg.norm(x, axis=1), a.sum(0) + a.sum(1) > 0
+    lengths, is_linked = np.linalg.norm(x, axis=1), adjacency.is_linked(a)
     if lost := np.count_nonzero(is_linked & (lengths <= 1e-6 * lengths.max())):
         log.warning(f"{lost:,} nodes have edges but a zero vector. A larger dim may reach them.")
     results: run.Results = {"valid_score": None}

@@ -43,7 +43,12 @@ class Trained(abc.ABC):
         with runs.claim(folder):
             if (folder / "config.json").exists():
                 raise InputError(f"{folder} already holds a run. Choose another folder.")
-            runs.write_config(folder, **self.record)
+            self.keep(folder)
+
+    def keep(self, folder: Path | None) -> None:
+        """Records and completes a run in the `folder` that this process holds, if there is one."""
+        if folder:
+            _announce(folder, self.record)
             self.finish(folder)
 
     @abc.abstractmethod
@@ -122,7 +127,7 @@ def begin(folder: Path | None, record: dict[str, Any], job: rounds.Job, state: A
         batch = jax.tree.map(lambda x: x[0], job.feed(0)[0])
         with own_code(record):
             jax.eval_shape(lambda state: job.step(state, batch, jnp.float32(0), None), state)
-    announce(folder, record)
+    _announce(folder, record)
 
 
 @contextlib.contextmanager
@@ -141,7 +146,7 @@ def _own_functions(record: dict[str, Any]) -> list[str]:
     return [name for name in fields if ":" in str(record["config"].get(name))]
 
 
-def announce(folder: Path | None, record: dict[str, Any]) -> None:
+def _announce(folder: Path | None, record: dict[str, Any]) -> None:
     """Makes `folder` a run, if it is not one yet."""
     if folder and not (folder / "config.json").exists():
         runs.write_config(folder, **record)

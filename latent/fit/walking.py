@@ -3,7 +3,6 @@
 import functools
 import math
 import time
-import types
 from typing import Any
 
 import jax
@@ -11,10 +10,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..embedding import Embedding
+from ..graphs import adjacency
 from ..io import files, runs
 from ..settings import Node2Vec
 from ..text import word2vec as method
-from ..training import loop
+from ..training import loop, rounds
 from . import nodes, run, word_job
 from .nodes import NodeModel
 
@@ -42,19 +42,18 @@ def node2vec(
         resolved, record = run.settle(folder, "node2vec", requested, chosen, data, inputs)
         if folder and runs.is_finished(folder):
             return NodeModel.load(folder)
-        skipgram = types.SimpleNamespace(**vars(resolved), architecture="skipgram")
-        model, rates = word_job.model(skipgram, start), []
+        model, rates = word_job.model(resolved, start), []
 
         def learn(a: csr_array, again: bool) -> nodes.Tables:
-            job, n = _job(a, model, skipgram), a.shape[0]
+            job, n = _job(a, model, resolved), a.shape[0]
             init = functools.partial(method.init, words=n, dim=resolved.dim, model=model)
             state = run.initial_state(init, resolved.seed, start)
             run.begin(folder, record, job, state)
             options = {"checkpoint_seconds": resolved.checkpoint_seconds, "verbose": verbose}
             place = folder / "refit" if folder and again else folder
             state, history = loop.train(job, state, workdir=place, **options)
-            rates.append(float(np.median([line["tokens_per_second"] for line in history])))
-            is_learned = (a.sum(0) + a.sum(1) > 0) | (np.arange(n) < len(known))
+            rates.append(loop.throughput(history, "tokens"))
+            is_learned = adjacency.is_linked(a) | (np.arange(n) < len(known))
             u, v = (table * is_learned[:, None] for table in jax.device_get(state.params))
             return {"input": u, "output": v}
 
@@ -82,10 +81,9 @@ def _resolve(asked: Any, n: int, dim: int | None) -> Any:
     settings = asked.filled({"dim": dim}).filled(
         {"dim": min(128, max(2, n // 2)), "epochs": epochs, "weight_decay": 0.1}
     )
-    skipgram = types.SimpleNamespace(**vars(settings), architecture="skipgram")
     tokens *= settings.epochs
     chosen = word_job.optimization(
-        skipgram, tokens, copies=tokens >= 5_000_000 and n * settings.dim <= 5e7
+        settings, tokens, copies=tokens >= 5_000_000 and n * settings.dim <= 5e7
     )
     return settings.filled(chosen)
 
@@ -98,17 +96,11 @@ def _job(a: csr_array, model: method.Model, settings: Any) -> Any:
     size = max(100_000, min(500_000, total * settings.length // 40), 8 * n * (workers > 1))
     feeds = workers * math.ceil(total / workers / max(1, size // settings.length))
     most = math.ceil(total / feeds)
-    stream = nodes.walker(a, settings, most)
-
-    @functools.lru_cache(4)
-    def shuffled(turn: int) -> np.ndarray:
-        return np.random.default_rng([settings.seed, turn]).permutation(origins)
+    stream, order = nodes.walker(a, settings, most), rounds.shuffled(len(origins), settings.seed)
 
     def read(number: int) -> np.ndarray:
-        first, last, m = *(i * total // feeds for i in (number, number + 1)), len(origins)
-        turns = range(first // m, max(first, last - 1) // m + 1)
         return stream(
-            number, np.hstack([shuffled(t)[max(0, first - t * m) : last - t * m] for t in turns])
+            number, origins[order(number * total // feeds, (number + 1) * total // feeds)]
         )
 
     trial = range(min(feeds, math.ceil(len(origins) / most)))

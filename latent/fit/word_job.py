@@ -36,7 +36,7 @@ def resolve(settings: Any, corpus: Corpus, dim: int) -> Word2Vec:
     automatic = {
         "dim": dim,
         "min_count": default_min_count(corpus.tokens),
-        "subsample": min(1.0, max(1e-4, 15 / tokens)),
+        "subsample": windows.default_threshold(tokens),
         "epochs": passes,
         "weight_decay": round(decay * min(6, max(1, passes / 5)), 4),
     }

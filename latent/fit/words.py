@@ -78,7 +78,7 @@ def word2vec(
             text.scores(result.embedding, held, exam),
             train_loss=history[-1]["loss"],
             tokens=corpus.tokens,
-            tokens_per_second=float(np.median([line["tokens_per_second"] for line in history])),
+            tokens_per_second=loop.throughput(history, "tokens"),
             read_seconds=read - began,
             train_seconds=trained - read,
             evaluate_seconds=time.monotonic() - trained,

@@ -39,6 +39,11 @@ def matrix(edges: Edges, nodes: int, weights: Any = None, directed: bool = False
     return csr_array((values, tuple(edges.T.astype(np.int32))), (nodes, nodes))
 
 
+def is_linked(a: csr_array) -> np.ndarray:
+    """Whether each node has an edge, in either direction."""
+    return a.sum(0) + a.sum(1) > 0
+
+
 def graph(a: Any) -> Graph:
     """From a SciPy or NumPy matrix, whose entry (v, x) weighs the edge from v to x."""
     a = csr_array(a, dtype=float, copy=True)

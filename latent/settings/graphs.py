@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from typing import ClassVar
 
 from .base import Settings, Training, row_optimizer, setting, tolerance
 
@@ -38,6 +39,8 @@ class Walks(Settings):
 @dataclasses.dataclass(frozen=True)
 class Node2Vec(Walks, Training):
     """Vectors for a graph's nodes, by skip-gram on random walks: DeepWalk and node2vec."""
+
+    architecture: ClassVar[str] = "skipgram"
 
     walks: int = setting(10, "Walks from each node in an epoch.", least=1)
     epochs: int | None = setting(None, "Each has new walks. A small graph gets several.", least=1)

@@ -23,6 +23,9 @@ DECAYS = {
 }
 """The weight of offset j in a window of n."""
 
+BLOCK_PAIRS = 8_000_000
+"""About how many pairs a block for `count` should hold."""
+
 _THREADS = 2
 
 

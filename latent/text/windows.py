@@ -39,6 +39,11 @@ class Tiles(NamedTuple):
         return self.words[..., self.window : -self.window]
 
 
+def default_threshold(tokens: int) -> float:
+    """A small corpus cannot spare as many of its frequent words."""
+    return min(1.0, max(1e-4, 15 / tokens))
+
+
 def keep_probability(
     counts: Int[np.ndarray, " words"], threshold: float
 ) -> Float[np.ndarray, " words"]:

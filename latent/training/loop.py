@@ -105,6 +105,11 @@ def train(
     return best if validation else state, history
 
 
+def throughput(history: list[Metrics], unit: str) -> float:
+    """Units a second in the median round, which leaves out compiling."""
+    return float(np.median([line[f"{unit}_per_second"] for line in history]))
+
+
 def _describe(line: Metrics, scores: list[float], unit: str) -> str:
     figures = line | ({"valid_score": scores[-1]} if scores else {})
     step, rate = figures.pop("step"), figures.pop(f"{unit}_per_second")

@@ -47,6 +47,20 @@ class Round(NamedTuple):
     units: int
 
 
+def shuffled(n: int, seed: int) -> Callable[[int, int], np.ndarray]:
+    """`(first, last) ->` that span of an endless order, each run of n being a new permutation."""
+
+    @functools.lru_cache(4)
+    def epoch(number: int) -> np.ndarray:
+        return np.random.default_rng([seed, number]).permutation(n)
+
+    def span(first: int, last: int) -> np.ndarray:
+        numbers = range(first // n, max(first, last - 1) // n + 1)
+        return np.concatenate([epoch(e)[max(0, first - e * n) : last - e * n] for e in numbers])
+
+    return span
+
+
 def place(state: Any) -> Any:
     """`state` on every local device."""
     return jax.device_put(state, NamedSharding(_mesh(), PartitionSpec()))
