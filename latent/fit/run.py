@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from .. import rows
+from .. import report, rows
 from ..embedding import Embedding
 from ..errors import InputError
 from ..io import files, runs, vectors
@@ -193,6 +193,7 @@ def finish(
     if embedding is not None:
         vectors.write_folder(folder, embedding.names, embedding.vectors)
     runs.write_figures(folder, figures)
+    report.write(folder, results)
     runs.write_json(folder / "results.json", results)
 
 
