@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from ..errors import InputError, require_choice
 from ..settings import Dense
-from . import files, sheets
+from . import files, parquet, sheets
 
 _ID = re.compile(r"(?i:|id|index|key|name|unnamed: 0|__index_level_0__|.*[_ ]id)|.*[a-z]I[dD]")
 _LABEL = re.compile(r"(?i)labels?|class|target")
@@ -39,7 +39,7 @@ def read(source: Any, settings: Dense, wanted: Sequence[str] = ()) -> Table:
     if isinstance(source, files.File) and source.suffix != ".parquet":
         header, cells, mark, where = _sheet(source, settings, wanted)
     else:
-        (table, index), mark = _indexed(arrow(source)), settings.decimal
+        (table, index), mark = _indexed(parquet.table(source)), settings.decimal
         header, cells, where = table.column_names, table.columns, lambda i: f"Row {i + 1}"
     if not cells or not len(cells[0]):
         raise InputError(
@@ -112,22 +112,12 @@ def read(source: Any, settings: Dense, wanted: Sequence[str] = ()) -> Table:
     )
 
 
-def arrow(source: Any) -> pa.Table:
-    import pyarrow.parquet  # noqa: PLC0415
-
-    try:
-        if not isinstance(source, files.File):
-            return pa.table(source)
-        with source.open() as stream:
-            return pyarrow.parquet.read_table(stream)
-    except (pa.ArrowException, ValueError) as error:
-        what = source if isinstance(source, files.File) else "The data frame"
-        raise InputError(f"{what} cannot be read: {error}") from error
-
-
 def numbers(column: pa.ChunkedArray) -> np.ndarray:
     """One column's values, with NaN for any cell that is not a clear number."""
-    return _numbers(column, _decimal_mark([column], "") if column.type == pa.string() else None)[0]
+    values, bad = _numbers(column, None)
+    if bad.any() and column.type == pa.string():
+        return _numbers(column, _decimal_mark([column.filter(bad)], ""))[0]
+    return values
 
 
 def _sheet(
@@ -169,7 +159,7 @@ def _indexed(table: pa.Table) -> tuple[pa.Table, list[str]]:
     rows = range(*(index[0][key] for key in ("start", "stop", "step")))
     if len(rows) != len(table) or rows == range(len(table)):
         return table, []
-    return table.append_column("__index_level_0__", pa.array(rows)), ["__index_level_0__"]
+    return table.append_column(parquet.INDEX, pa.array(rows)), [parquet.INDEX]
 
 
 def _others(titles: list[str], taken: Sequence[str]) -> list[str]:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from . import columns, corpus, datasets, files, tables
+from . import corpus, datasets, files, parquet, tables
 
 _QUERIES = re.compile(r"(?i)\.qry\b|^queries\.")
 _JUDGEMENTS = re.compile(r"(?i)\.rel\b|^(qrels|judge?ments)\b")
@@ -57,7 +57,7 @@ def of(data: Any, encoding: str = "utf-8", text_field: str = "text") -> list[Doc
     if isinstance(data, list | tuple) and all(isinstance(item, os.PathLike) for item in data):
         data = [file for path in data for file in files.find(path)]
     if hasattr(data, "columns"):
-        data = columns.arrow(data).to_pylist()
+        data = parquet.table(data).to_pylist()
     data = datasets.find(data) if isinstance(data, str | os.PathLike) else data
     if isinstance(data, list) and data and isinstance(data[0], files.File):
         documents = list(_in_files(data, encoding, text_field))

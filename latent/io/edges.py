@@ -14,13 +14,8 @@ import pyarrow.compute as pc
 import scipy.sparse
 
 from ..errors import InputError
-from . import array_files, columns, datasets, files, sheets, tables
+from . import array_files, columns, datasets, files, parquet, roles, sheets, tables
 
-_ROLES = {
-    "source": r"source|src|from|head|u|a|(node|vertex|id)[ _]?(1|a)",
-    "destination": r"destination|dst|dest|target|to|tail|v|b|(node|vertex|id)[ _]?(2|b)",
-    "weight": r"weight|w|count|value|score",
-}
 _LABEL = r"(?i)label|class|group|categor|communit|tag"
 
 log = logging.getLogger(__name__)
@@ -110,7 +105,7 @@ def _in_files(data: files.Location, settings: Any) -> _Raw:
     if file.suffix in (".mat", ".npz", ".npy"):
         raw = _stored(file, settings)
     elif file.suffix == ".parquet":
-        raw = _framed(columns.arrow(file), settings)
+        raw = _framed(parquet.table(file), settings)
     else:
         raw = _listed(file, settings)
     return raw._replace(labels=labels[0]) if labels else raw
@@ -118,7 +113,7 @@ def _in_files(data: files.Location, settings: Any) -> _Raw:
 
 def _in_memory(data: Any, settings: Any) -> _Raw:
     if hasattr(data, "columns"):
-        return _framed(columns.arrow(data), settings)
+        return _framed(parquet.table(data), settings)
     if scipy.sparse.issparse(data) or (
         hasattr(data, "shape") and data.shape[1:] == data.shape[:1] > (3,)
     ):
@@ -135,12 +130,8 @@ def _in_memory(data: Any, settings: Any) -> _Raw:
 
 
 def _framed(table: pa.Table, settings: Any) -> _Raw:
-    table = _unindexed(table)
+    table = parquet.unindexed(table)
     return _by_role(table.columns, table.column_names, settings, lambda row: f"Row {row + 1}")
-
-
-def _unindexed(table: pa.Table) -> pa.Table:
-    return table.select([name for name in table.column_names if name != "__index_level_0__"])
 
 
 def _listed(file: files.File, settings: Any) -> _Raw:
@@ -154,7 +145,7 @@ def _listed(file: files.File, settings: Any) -> _Raw:
     if has_header is None:
         is_new = not any(pc.any(pc.is_in(column, pa.array(top[:2]))).as_py() for column in rest)
         is_numbered = pc.all(pc.utf8_is_decimal(rest[0][:100])).as_py() and not top[0].isdecimal()
-        is_usual = {"source", "destination"} <= set(map(_role, top)) and len(max(top, key=len)) > 1
+        is_usual = roles.is_header(top, roles.EDGE)
         has_header = is_new and bool(is_usual or is_numbered)
         if is_new and not has_header and len(rest[0]) and not top[0].isdecimal():
             doubt = f"{line(0)}: {top!r:.60} may be a header or an edge."
@@ -170,22 +161,19 @@ def _listed(file: files.File, settings: Any) -> _Raw:
 
 
 def _by_role(cells: list, header: list[str], settings: Any, where: Any) -> _Raw:
-    roles = list(map(_role, settings.columns.split(",") if settings.columns else header))
-    if not all(roles.count(role) == 1 for role in ("source", "destination")):
+    layout = roles.of(settings.columns.split(",") if settings.columns else header, roles.EDGE)
+    if not roles.are_complete(layout, roles.EDGE):
         if settings.columns or len(cells) not in (2, 3):
             raise InputError(
                 f"{where(0)} has {len(cells)} fields. Set `columns` to their roles in order, as in "
                 "source,destination,_,weight."
             )
-        roles = list(_ROLES)
-    elif len(roles) > len(cells):
-        raise InputError(f"columns names {len(roles)} fields, but {where(0)} has {len(cells)}.")
-    elif header and not settings.columns and "_" in roles:
-        log.warning(
-            "Columns left out: %s",
-            ", ".join(h for h, r in zip(header, roles, strict=True) if r == "_"),
-        )
-    by_role = dict(zip(roles, cells, strict=False))
+        layout = list(roles.EDGE)
+    elif len(layout) > len(cells):
+        raise InputError(f"columns names {len(layout)} fields, but {where(0)} has {len(cells)}.")
+    elif not settings.columns:
+        roles.report_unused(header, layout)
+    by_role = dict(zip(layout, cells, strict=False))
     ends = [_names(by_role[role]) for role in ("source", "destination")]
     weights = np.ones(len(ends[0]))
     if "weight" in by_role:
@@ -279,7 +267,7 @@ def _labels_in_memory(source: Any) -> tuple[list[str], list[list[str]]]:
     """Any header, and the rows as a file would have them."""
     header: list[str] = []
     if hasattr(source, "columns"):
-        table = _unindexed(columns.arrow(source))
+        table = parquet.unindexed(parquet.table(source))
         header, rows = table.column_names, zip(*table.to_pydict().values(), strict=True)
     elif hasattr(source, "items"):
         rows = source.items()
@@ -302,8 +290,3 @@ def _labels_in_memory(source: Any) -> tuple[list[str], list[list[str]]]:
 
 def _is_several(x: Any) -> bool:
     return np.iterable(x) and not isinstance(x, str)
-
-
-def _role(title: str) -> str:
-    title = re.sub(r"^#|(?<=.)[ _]?(node)?[ _]?(id|name)?$", "", title.strip().lower())
-    return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, title)), "_")

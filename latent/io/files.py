@@ -154,12 +154,22 @@ def _require_text(text: str, file: File, line: int, encoding: str) -> None:
         )
 
 
+def whole_lines(file: File, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
+    """As `blocks`, but no line is cut however long it is, and a small file is one block."""
+    first = 1
+    pieces: list[str] = []
+    for line, text in blocks(file, encoding):
+        if pieces and pieces[-1].endswith("\n") and sum(map(len, pieces)) >= BLOCK // 2:
+            yield first, "".join(pieces)
+            first, pieces = line, []
+        pieces.append(text)
+    yield first, "".join(pieces)
+
+
 def lines(file: File, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
     """Each line that is not blank, with its number."""
-    rest = ""
-    for first, text in blocks(file, encoding):
-        *whole, rest = (rest + text).split("\n")
-        yield from ((number, line) for number, line in enumerate(whole, first) if line.strip())
+    for first, text in whole_lines(file, encoding):
+        yield from ((n, line) for n, line in enumerate(text.split("\n"), first) if line.strip())
 
 
 @contextlib.contextmanager

@@ -1,13 +1,12 @@
 """Tables with named columns, as people and spreadsheets save them. Every cell is read as text."""
 
-import collections
 import csv
 import io
 import itertools
 import logging
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ..errors import InputError
-from . import files
+from . import files, separators
 
 _FORMULA = r"'*([=+\-@]|[#%] )"
 """What a spreadsheet would run, or a reader take for a comment."""
@@ -43,13 +42,13 @@ def read(file: files.File, encoding: str = "utf-8", marked_header: bool = False)
     opening = [line for line in itertools.islice(io.StringIO(text), 60) if not _is_blank(line)]
     if not opening:
         raise InputError(f"{file} holds no rows.")
-    separator, width = _separator(opening)
+    separator, width = separators.find(opening)
     if separator == " ":
         text, separator = re.sub(r"(?m)^[#%] .*|^[ \t]+|[ \t]+$", "", text), "\t"
         text = re.sub(r"[ \t]+", "\t", text)
     start, skipped = 0, 0
     for line, below in itertools.pairwise(itertools.chain(io.StringIO(text), [""])):
-        fields: list[str] = next(_reader([line], separator), [])
+        fields: list[str] = next(separators.reader([line], separator), [])
         if marked_header and _is_comment(line) and _heads(fields, below, separator, width):
             text = "'" + text[start:]
             break
@@ -63,7 +62,7 @@ def read(file: files.File, encoding: str = "utf-8", marked_header: bool = False)
             log.info(f"{file}, line {skipped}: left out as a title: {line.strip()!r:.60}")
 
     def line_of(is_wanted: Callable[[int, list[str]], bool]) -> str:
-        reader = _reader(io.StringIO(text), separator)
+        reader = separators.reader(io.StringIO(text), separator)
         records = (row for row in reader if any(map(str.strip, row)) and not _is_comment(row[0]))
         any(itertools.starmap(is_wanted, enumerate(records)))
         return f"{file}, line {skipped + reader.line_num}"
@@ -92,7 +91,7 @@ def write(
     if tabs and (unfit := next((name for name in (*names, *columns) if "\t" in name), None)):
         raise InputError(f"A tab-separated file cannot hold the name {unfit!r}. Use .csv.")
     text = io.TextIOWrapper(stream, "utf-8", newline="")  # type: ignore[type-var]
-    writer = csv.writer(text, **_dialect("\t" if tabs else ","), lineterminator="\n")
+    writer = csv.writer(text, **separators.dialect("\t" if tabs else ","), lineterminator="\n")
     writer.writerow(map(_guarded, (ids, *columns)))
     for name, row in zip(names, values, strict=True):
         writer.writerow([_guarded(name), *pa.array(row).cast(pa.string()).to_pylist()])
@@ -112,25 +111,9 @@ def _heads(fields: list[str], below: str, separator: str, width: int) -> bool:
     """Whether `fields` are a full row of words, above a row that has a number."""
     numbers = (
         any(re.fullmatch(r"\s*-?[\d.,]+([eE][-+]?\d+)?\s*", cell) for cell in row)
-        for row in (fields, next(_reader([below], separator), []))
+        for row in (fields, next(separators.reader([below], separator), []))
     )
     return len(fields) == width > 1 and not _is_comment(below) and [*numbers] == [False, True]
-
-
-def _separator(lines: list[str]) -> tuple[str, int]:
-    """With the width that it gives the most lines, which must be half of them at least."""
-
-    def vote(separator: str) -> tuple[float, str, int]:
-        rows = map(str.split, lines) if separator == " " else _reader(lines, separator)
-        widths = collections.Counter(reversed([len(row) for row in rows]))
-        width, count = widths.most_common(1)[0]
-        return (width > 1) * count / widths.total(), separator, width
-
-    for candidates in ("\t;,", " "):
-        share, separator, width = max(map(vote, candidates), key=lambda found: found[0])
-        if share >= 0.5:
-            return separator, width
-    return ",", 1
 
 
 def _parse(text: str, separator: str, width: int) -> pa.Table:
@@ -148,16 +131,6 @@ def _parse(text: str, separator: str, width: int) -> pa.Table:
         ),
         pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
-
-
-def _reader(lines: Iterable[str], separator: str) -> Any:
-    csv.field_size_limit(2**31 - 1)  # Under the wrong separator, a wide row is one field.
-    return csv.reader(lines, **_dialect(separator))
-
-
-def _dialect(separator: str) -> dict:
-    plain = {"quoting": csv.QUOTE_NONE, "quotechar": None} if separator == "\t" else {}
-    return {"delimiter": separator, **plain}
 
 
 def _is_blank(line: str) -> bool:

@@ -1,63 +1,125 @@
-"""Reads the rows of a small-celled table as opaque strings, as people and spreadsheets save it."""
+"""Streams the rows of a table as opaque strings, as people and spreadsheets save it."""
 
-import csv
-import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
 
-from ..errors import InputError
-from . import files
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from . import files, parquet, separators
 
 Row = tuple[int, list[str]]
 """A line's number and its fields."""
+
+BLOCK_ROWS = 1 << 16
+"""Rows taken at a time from what is not text."""
+
+
+class Rows(NamedTuple):
+    numbers: np.ndarray
+    """Of the lines."""
+    fields: pa.ListArray
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[str]], first: int) -> Self:
+        return cls(first + np.arange(len(rows)), pa.array(rows, pa.list_(pa.string())))
+
+    @property
+    def widths(self) -> np.ndarray:
+        return np.diff(self.fields.offsets.to_numpy())
+
+    def below(self, row: int) -> "Rows":
+        return Rows(self.numbers[row + 1 :], self.fields[row + 1 :])
+
+    def where(self, wanted: np.ndarray) -> "Rows":
+        return self if wanted.all() else Rows(self.numbers[wanted], self.fields.filter(wanted))
+
+    def column(self, position: int) -> pa.StringArray:
+        """Every row must reach `position`."""
+        return self.fields.values.take(self.fields.offsets.to_numpy()[:-1] + position)
 
 
 def rows(
     file: files.File, least: int, encoding: str = "utf-8", whole_tail: bool = False
 ) -> Iterator[Row]:
+    """The rows of `blocks`, one at a time."""
+    for block in blocks(file, least, encoding, whole_tail):
+        yield from zip(block.numbers.tolist(), block.fields.to_pylist(), strict=True)
+
+
+def blocks(
+    file: files.File, least: int, encoding: str = "utf-8", whole_tail: bool = False
+) -> Iterator[Rows]:
     """The rows that are neither empty nor comments, without empty fields at their ends.
 
-    The separator is the first of tab, semicolon, comma and space that gives most of the opening
-    lines `least` fields. Quotes count only with semicolons and commas. A Parquet file starts
-    with its columns' names. With `whole_tail`, spaces do not split what follows `least` - 1 fields.
+    The separator gives most of the opening lines `least` fields. A Parquet file starts with its
+    columns' names, as row 0. With `whole_tail`, spaces split off only `least` - 1 fields.
     """
     if file.suffix == ".parquet":
         yield from _parquet(file)
         return
-    lines = ((n, line) for n, line in files.lines(file, encoding) if line[:2] not in ("#", "# "))
-    head = list(itertools.islice(lines, 50))
-    for separator in "\t;, ":
-        if 2 * sum(len(_split(line, separator)) >= least for _, line in head) >= len(head):
-            break
-    for number, line in itertools.chain(head, lines):
-        fields = _split(line, separator)
-        if whole_tail and separator == " ":
-            fields[least - 1 :] = [" ".join(fields[least - 1 :])]
-        while fields and not fields[-1]:
-            fields.pop()
+    separator = ""
+    for first, text in files.whole_lines(file, encoding):
+        lines = pc.split_pattern(pa.array([text], pa.string()), "\n").values[:-1]
+        numbers = first + np.arange(len(lines))
+        if not (wanted := ~_is_remark(lines, first)).all():
+            lines, numbers = lines.filter(wanted), numbers[wanted]
+        if not len(lines):
+            continue
+        separator = separator or separators.find(lines[: separators.OPENING].to_pylist(), least)[0]
+        splits = least - 1 if whole_tail and separator == " " else None
+        found = Rows(numbers, _split(lines, text, separator, splits))
         # A name may start with #, so a full row is a comment only with a space after the sign.
-        if fields and (line[0] != "#" or len(fields) >= least):
-            yield number, fields
+        is_comment = _mask(pc.starts_with(lines, "#")) & (found.widths < least)
+        is_empty = (found.widths == 1) & (pc.binary_length(found.column(0)).to_numpy() == 0)
+        if len((found := found.where(~(is_comment | is_empty))).numbers):
+            yield found
 
 
-def _split(line: str, separator: str) -> list[str]:
+def _is_remark(lines: pa.StringArray, first: int) -> np.ndarray:
+    """Which lines are blank, comments, or Excel's opening `sep=`."""
+    found = _mask(pc.starts_with(lines, "# ")) | _mask(pc.utf8_is_space(lines))
+    found |= pc.binary_length(lines).to_numpy() == 0
+    found[0] |= first == 1 and lines[0].as_py()[:-1] == "sep="
+    return found
+
+
+def _split(lines: pa.StringArray, text: str, separator: str, splits: int | None) -> pa.ListArray:
+    """One field at least for each line. A step is passed over if the `text` has no need of it."""
     if separator == " ":
-        return list(filter(None, line.replace("\t", " ").split(" ")))
-    if separator != "\t" and '"' in line:
-        fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    else:
-        fields = line.split(separator)
-    return [field.strip(" ") for field in fields] if " " in line else fields
+        if "\t" in text or "  " in text:
+            lines = pc.replace_substring_regex(lines, "[ \t]+", " ")
+        return pc.split_pattern(pc.ascii_trim(lines, " "), " ", max_splits=splits)
+    if separator != "\t" and '"' in text:
+        quoted = (next(separators.reader([line], separator)) for line in lines.to_pylist())
+        joined = ["\n".join(row) for row in quoted]
+        lines, separator = pa.array(joined, pa.string()), "\n"
+    fields = pc.split_pattern(pc.ascii_rtrim(lines, separator + " "), separator)
+    if " " not in text:
+        return fields
+    return pa.ListArray.from_arrays(fields.offsets, pc.ascii_trim(fields.values, " "))
 
 
-def _parquet(file: files.File) -> Iterator[Row]:
-    import pyarrow as pa  # noqa: PLC0415
-    import pyarrow.parquet  # noqa: PLC0415
+def _parquet(file: files.File) -> Iterator[Rows]:
+    with parquet.opened(file) as reader:
+        yield Rows.of([parquet.unindexed(reader.schema_arrow.empty_table()).column_names], 0)
+        first = 1
+        for batch in reader.iter_batches(BLOCK_ROWS):
+            batch.validate(full=True)
+            columns = [c.cast(pa.string()).fill_null("") for c in parquet.unindexed(batch).columns]
+            if count := len(batch) * bool(columns):
+                offsets = np.arange(count + 1, dtype=np.int32) * len(columns)
+                fields = pa.ListArray.from_arrays(offsets, interleaved(columns))
+                yield Rows(first + np.arange(count), fields)
+            first += count
 
-    with file.open() as stream:
-        try:
-            table = pa.parquet.read_table(stream)
-            columns = [column.cast(pa.string()).fill_null("").to_pylist() for column in table]
-        except pa.ArrowException as error:
-            raise InputError(f"{file} cannot be read: {error}") from error
-    yield 0, table.column_names
-    yield from enumerate(map(list, zip(*columns, strict=True)), 1)
+
+def interleaved(columns: Sequence[pa.Array]) -> pa.Array:
+    """The cells, row after row."""
+    order = np.arange(sum(map(len, columns))).reshape(len(columns), -1).T.ravel()
+    return pa.concat_arrays(columns).take(order)
+
+
+def _mask(truths: pa.BooleanArray) -> np.ndarray:
+    return truths.to_numpy(zero_copy_only=False)

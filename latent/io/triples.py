@@ -1,6 +1,5 @@
 """Reads a knowledge graph, and splits its edges so that no held-out edge is trained on."""
 
-import array
 import collections
 import itertools
 import logging
@@ -11,10 +10,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from jaxtyping import Float, Int
 
 from ..errors import InputError, require_choice
 from . import datasets, files, tables
+from .triple_rows import Block as Block
+from .triple_rows import blocks as blocks
 
 Triples = files.Location | Iterable[Sequence[Any]] | Mapping[str, Any]
 """A path or data set; rows of (source, relation, destination[, weight]); or a dict of parts."""
@@ -23,13 +25,6 @@ Edges = Int[np.ndarray, "n 3"]
 
 SPLITS = ("train", "valid", "test")
 _PARTS = (*SPLITS, "entity_types", "entity_labels", "relation_labels")
-_COLUMNS = {
-    "source": ("source", "src", "head", "subject", "lhs", "from", "s", "h"),
-    "relation": ("relation", "rel", "predicate", "type", "edge_type", "label", "r", "p"),
-    "destination": ("destination", "dst", "tail", "object", "target", "rhs", "to", "d", "t", "o"),
-    "weight": ("weight", "confidence", "score", "w"),
-}
-_ROLES = {alias: role for role, aliases in _COLUMNS.items() for alias in aliases}
 
 log = logging.getLogger(__name__)
 
@@ -72,22 +67,12 @@ def read(
 ) -> Graph:
     """`known` names keep their ids, and edges already `trained` on are never held out.
 
-    `extras` add or replace parts; `layout` is for `rows`.
+    `extras` add or replace parts; `layout` is for `blocks`.
     """
-    parts = {**_parts(data), **{name: part for name, part in extras.items() if part}}
+    given = {**parts(data), **{name: part for name, part in extras.items() if part}}
     entities, relations = _numbering(known.entities), _numbering(known.relations)
-    ids, weights, splits = array.array("i"), array.array("f"), array.array("b")
-    weightless = 0
-    for split, name in enumerate(SPLITS):
-        for source, relation, destination, weight in rows(parts.get(name, ()), **layout):
-            if not weight:
-                weightless += 1
-                continue
-            ids.extend((entities[source], relations[relation], entities[destination]))
-            weights.append(weight)
-            splits.append(split)
-    edges = np.frombuffer(ids, np.int32).reshape(-1, 3)
-    edges, summed, part, counts = _distinct(edges, np.asarray(weights), np.asarray(splits))
+    edges, weights, splits, weightless = _numbered(given, entities, relations, layout)
+    edges, summed, part, counts = _distinct(edges, weights, splits)
     stale = np.zeros(len(edges), bool) if trained is None else contains(trained, edges)
     counts["overlap_between_splits"] += int(np.count_nonzero(part[stale]))
     part[stale] = 0
@@ -98,7 +83,7 @@ def read(
         raise InputError(f"There are too few distinct edges: {sizes}.")
 
     encoding = layout.get("encoding", "utf-8")
-    kinds, *labels = (_mapping(parts.get(name, {}), encoding) for name in _PARTS[3:])
+    kinds, *labels = (mapping(given.get(name, {}), encoding) for name in _PARTS[3:])
     names = Names(
         tuple(entities),
         tuple(relations),
@@ -123,102 +108,38 @@ def contains(known: Edges, edges: Edges) -> np.ndarray:
     return np.isin(wanted, found)
 
 
-def rows(
-    part: Any, columns: str | None = None, header: bool | None = None, encoding: str = "utf-8"
-) -> Iterator[tuple[str, str, str, float]]:
-    """Source, relation, destination and weight, from a file or from rows in memory.
-
-    `columns` names a file's columns in order, with `_` for one to leave out.
-    """
-    part = files.find_one(part) if isinstance(part, str | os.PathLike) else part
-    if isinstance(part, files.File):
-        where, (roles, numbered) = f"{part}, line", _table(part, columns, header, encoding)
-    else:
-        table = part.itertuples(index=False) if hasattr(part, "itertuples") else part
-        where, roles = "Row", _layout(list(map(str, getattr(part, "columns", ()))), columns)
-        numbered = enumerate(([_name(x) for x in row] for row in table), 1)
-    width = len(roles) if roles else 0
-    order = [roles.index(role) for role in _COLUMNS if role in roles] if roles else None
-    for number, fields in numbered:
-        width = width or min(4, max(3, len(fields)))
-        order = order or list(range(width))
-        chosen = [fields[i] for i in order] if max(order) < len(fields) <= width else [""]
-        if not all(chosen):
-            raise InputError(
-                f"{where} {number}: expected {width} filled fields, found {fields!r:.80}."
-            )
-        weight = _weight(chosen[3], f"{where} {number}") if len(chosen) > 3 else 1.0
-        yield chosen[0], chosen[1], chosen[2], weight
+def rows(part: Any, **layout: Any) -> Iterator[tuple[str, str, str, float]]:
+    """The edges of `blocks`, one at a time."""
+    for block in blocks(part, **layout):
+        yield from zip(*(column.tolist() for column in block), strict=True)
 
 
-def _table(
-    file: files.File, columns: str | None, header: bool | None, encoding: str
-) -> tuple[list[str] | None, Iterator[tables.Row]]:
-    """The columns' roles, if the user or a header gives them, and the rows below any header."""
-    lines = tables.rows(file, 3, encoding)
-    head = list(itertools.islice(lines, 1000))
-    names: list[str] = []
-    top = next((i for i, (_, fields) in enumerate(head[:3]) if len(fields) >= 3), 0)
-    if head and header is not False:
-        first = head[top][1]
-        familiar = _is_complete(_roles(first)) and len(max(first, key=len)) > 1
-        if familiar or header or file.suffix == ".parquet":
-            names, head = first, head[top + 1 :]
-        elif len(head) > 20 and _stands_alone(first, head[top + 1 :]):
-            rest = itertools.islice(tables.rows(file, 3, encoding), top + 1, None)
-            if _stands_alone(first, rest):
-                raise InputError(
-                    f"{file}, line {head[top][0]}: {first!r:.60} may be a header or an edge. "
-                    "Set header to true or false."
-                )
-    return _layout(names, columns), itertools.chain(head, lines)
+def _numbered(
+    given: Mapping[str, Any], entities: dict[str, int], relations: dict[str, int], layout: dict
+) -> tuple[Edges, np.ndarray, np.ndarray, int]:
+    """The edges as listed, their weights and splits, and how many of weight 0 were left out."""
+    found = [(np.zeros((0, 3), np.int32), np.zeros(0, np.float32), np.zeros(0, np.int8))]
+    weightless = 0
+    for split, name in enumerate(SPLITS):
+        for *names, weights in blocks(given.get(name, ()), **layout):
+            real = weights > 0
+            weightless += int((~real).sum())
+            sources, kinds, destinations = (column.filter(real) for column in names)
+            ends = _ids(tables.interleaved([sources, destinations]), entities).reshape(-1, 2)
+            edges = np.stack([ends[:, 0], _ids(kinds, relations), ends[:, 1]], 1)
+            found.append((edges, weights[real], np.full(len(edges), split, np.int8)))
+    edges, weights, splits = map(np.concatenate, zip(*found, strict=True))
+    return edges, weights, splits, weightless
 
 
-def _layout(names: list[str], columns: str | None) -> list[str] | None:
-    """The role of each column, from `columns` or else a header's `names`; None for the usual."""
-    roles = _roles(columns.split(",") if columns else names)
-    if _is_complete(roles):
-        if not columns and (unused := [n for n, r in zip(names, roles, strict=True) if r == "_"]):
-            log.warning("Columns left out: %s", ", ".join(unused))
-        return roles
-    if columns:
-        raise InputError(f"columns is {columns}; name source, relation and destination once.")
-    if any(role not in ("_", usual) for role, usual in zip(roles, _COLUMNS, strict=False)):
-        raise InputError(f"The header {names} does not give the columns' order. Set `columns`.")
-    return None
+def _ids(names: pa.StringArray, numbering: dict[str, int]) -> np.ndarray:
+    encoded = names.dictionary_encode()
+    distinct = map(numbering.__getitem__, encoded.dictionary.to_numpy(zero_copy_only=False))
+    return np.fromiter(distinct, np.int32)[encoded.indices.to_numpy()]
 
 
-def _stands_alone(fields: list[str], others: Iterable[tables.Row]) -> bool:
-    return all(set(fields).isdisjoint(row) for _, row in others)
-
-
-def _roles(names: Iterable[str]) -> list[str]:
-    return [_ROLES.get(re.sub(r"^#|[ _]?(id|name)$", "", n.strip().lower()), "_") for n in names]
-
-
-def _is_complete(roles: list[str]) -> bool:
-    return all(roles.count(role) == 1 for role in ("source", "relation", "destination"))
-
-
-def _name(value: Any) -> str:
-    return "" if value is None or value != value or "\n" in str(value) else str(value)
-
-
-def _weight(field: str, where: str) -> float:
-    try:
-        weight = float(
-            field if re.fullmatch(r"[1-9]\d{0,2},\d{3}", field) else field.replace(",", ".")
-        )
-    except ValueError:
-        weight = math.nan
-    if not 0 <= weight < 1e30:
-        raise InputError(
-            f"{where}: the weight {field!r} is not a plain number from 0. See `columns`."
-        )
-    return weight
-
-
-def _parts(data: Triples) -> Mapping[str, Any]:
+def parts(data: Triples) -> Mapping[str, Any]:
+    """The file or rows of each split, and of any types and labels, by name."""
     if isinstance(data, Mapping):
         for name in data:
             require_choice("part", name, _PARTS)
@@ -226,7 +147,7 @@ def _parts(data: Triples) -> Mapping[str, Any]:
     if not isinstance(data, str | os.PathLike):
         return {"train": data}
     found = datasets.find(data)
-    parts: dict[str, files.File] = {}
+    named: dict[str, files.File] = {}
     for file in found:
         stem = re.sub(
             r"(?<![a-z])(validation|val|dev)(?![a-z])",
@@ -235,14 +156,14 @@ def _parts(data: Triples) -> Mapping[str, Any]:
         )
         stem = re.sub(r"(train|test)ing", r"\1", stem)
         if match := re.search(rf"(?<![a-z])({'|'.join(_PARTS)})(?![a-z0-9])", stem):
-            if match[1] in parts:
-                raise InputError(f"Both {parts[match[1]]} and {file} look like {match[1]}.")
-            parts[match[1]] = file
-    if len(found) > 1 and "train" not in parts:
+            if match[1] in named:
+                raise InputError(f"Both {named[match[1]]} and {file} look like {match[1]}.")
+            named[match[1]] = file
+    if len(found) > 1 and "train" not in named:
         raise InputError(f"{data} has {len(found)} files, and none is called train.")
-    if len(found) > 1 and (unused := [file for file in found if file not in parts.values()]):
+    if len(found) > 1 and (unused := [file for file in found if file not in named.values()]):
         log.warning("Not read: %s", ", ".join(file.name for file in unused))
-    return parts if len(found) > 1 else {"train": found[0]}
+    return named if len(found) > 1 else {"train": found[0]}
 
 
 def _numbering(names: Sequence[str]) -> dict[str, int]:
@@ -273,7 +194,7 @@ def _hold_out(part: np.ndarray, pool: np.ndarray, seed: int) -> None:
         part[pool[i * size : (i + 1) * size]] = split
 
 
-def _mapping(part: Any, encoding: str) -> Mapping[str, str]:
+def mapping(part: Any, encoding: str = "utf-8") -> Mapping[str, str]:
     """A table's second column by its first."""
     part = files.find_one(part) if isinstance(part, str | os.PathLike) else part
     if isinstance(part, files.File):

@@ -3,7 +3,7 @@ import pyarrow.parquet
 import pytest
 
 from latent import InputError
-from latent.io import triples
+from latent.io import files, tables, triples
 
 ROWS = [("007", "NA", "null", 1.5), ("#tag", "r", "x", 2.0)]
 
@@ -88,3 +88,25 @@ def test_a_folder_loses_its_leaks_and_keeps_its_unseen_entities(tmp_path):
     assert (graph.weights[:2].tolist(), graph.types.tolist()) == ([3, 2], [0, 1, 0, 1])
     assert set(graph.counts.values()) == {1}
     assert graph.names.label("a") == "An A"
+
+
+def test_small_blocks_give_the_same_graph_and_the_right_lines(tmp_path, monkeypatch):
+    rows = [(f"e{i * 7 % 50}", f"r{i % 3}", f"é{i % 31}") for i in range(300)]
+    text = "# A graph\n\n" + "".join("\t".join(row) + "\n" for row in rows)
+    (tmp_path / "t").write_text(text)
+    monkeypatch.setattr(files, "BLOCK", 64)
+    monkeypatch.setattr(tables, "BLOCK_ROWS", 16)
+    for part in (tmp_path / "t", rows):
+        assert max(len(block.weights) for block in triples.blocks(part)) <= 16
+        graph = triples.read(part)
+        assert graph.names.entities == tuple(dict.fromkeys(n for row in rows for n in row[::2]))
+        assert named(graph, graph.edges) == set(rows)
+    (tmp_path / "t").write_text(text + "a\tb\n")
+    with pytest.raises(InputError, match="line 303: expected 3"):
+        triples.read(tmp_path / "t")
+
+
+def test_a_name_in_the_last_block_shows_the_first_row_to_be_an_edge(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "BLOCK", 64)
+    (tmp_path / "t").write_text("x,y,z\n" + "a,b,c\n" * 100 + "a,b,z\n")
+    assert len(list(triples.rows(tmp_path / "t"))) == 102

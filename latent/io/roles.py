@@ -1,0 +1,43 @@
+"""What the columns of a table of edges hold, going by their titles."""
+
+import logging
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+_SOURCE = r"source|src|from|head"
+_DESTINATION = r"destination|dst|dest|target|to|tail"
+
+EDGE = {
+    "source": _SOURCE + r"|s|u|a|(node|vertex|id)[ _]?(1|a)",
+    "destination": _DESTINATION + r"|d|v|b|(node|vertex|id)[ _]?(2|b)",
+    "weight": r"weight|w|count|value|score",
+}
+TRIPLE = {
+    "source": _SOURCE + r"|subject|lhs|s|h",
+    "relation": r"relation|rel|predicate|type|edge[ _]type|label|r|p",
+    "destination": _DESTINATION + r"|object|rhs|d|t|o",
+    "weight": r"weight|confidence|score|w",
+}
+
+log = logging.getLogger(__name__)
+
+
+def of(titles: Iterable[str], usual: Mapping[str, str]) -> list[str]:
+    """The role in `usual` that each title stands for, or `_`."""
+    bare = (re.sub(r"^#|(?<=.)[ _]?(node)?[ _]?(id|name)?$", "", t.strip().lower()) for t in titles)
+    return [next((r for r in usual if re.fullmatch(usual[r], title)), "_") for title in bare]
+
+
+def are_complete(roles: Sequence[str], usual: Mapping[str, str]) -> bool:
+    """Whether each role is there once. A weight need not be."""
+    return all(roles.count(role) == 1 for role in usual if role != "weight")
+
+
+def is_header(fields: Sequence[str], usual: Mapping[str, str]) -> bool:
+    """Whether a row gives every role by name. Single letters are as likely to be nodes."""
+    return are_complete(of(fields, usual), usual) and max(map(len, fields)) > 1
+
+
+def report_unused(titles: Sequence[str], roles: Sequence[str]) -> None:
+    if unused := [t or "the first" for t, role in zip(titles, roles, strict=True) if role == "_"]:
+        log.warning("Columns left out: %s", ", ".join(unused))
