@@ -1,34 +1,21 @@
-"""`latent biggraph`: embeds a knowledge graph, then shows its scores and some held-out facts."""
-
-from pathlib import Path
+"""Embed a knowledge graph, and predict its missing facts."""
 
 import numpy as np
-from ml_collections import ConfigDict
 
 import latent
-from latent.io import family
 from latent.settings import BigGraph
 
-from . import command
+from . import built_in, command
 from .configs.biggraph import PRESETS
 from .launch import Experiment
 
 _MEASURES = {"mrr": 3, "mean_rank": 1, "hits_at_1": 3, "hits_at_3": 3, "hits_at_10": 3}
 
 
-def run(config: ConfigDict, workdir: Path) -> "latent.fit.GraphModel":
-    settings = config.to_dict()
-    data = settings.pop("data")
-    if data is None:
-        print("Learning a generated family tree.", flush=True)
-    model = latent.fit.biggraph(
-        family.triples() if data is None else data, workdir=workdir, verbose=True, **settings
-    )
+def _ending(model: "latent.fit.GraphModel", is_demo: bool) -> None:
     _show_scores(model)
-    if not model.settings.refit:
-        _show_facts(model, ("partner", "born_in") if data is None else model.names.relations)
-    print(f"\nThe run is in {workdir}")
-    return model
+    if not model.settings.refit and (getattr(model.settings, "partitions", 1) or 1) == 1:
+        _show_facts(model, ("partner", "born_in") if is_demo else model.names.relations)
 
 
 def _show_scores(model: "latent.fit.GraphModel") -> None:
@@ -61,14 +48,9 @@ def _show_facts(model: "latent.fit.GraphModel", relations: tuple[str, ...]) -> N
 
 
 EXPERIMENT = Experiment(
-    "biggraph",
-    BigGraph,
-    "A file of triples, a folder with train, valid and test, or a data set's name; by default a "
-    "generated family tree.",
-    PRESETS,
-    run,
+    "biggraph", BigGraph, built_in.TRIPLES, built_in.family_tree, PRESETS, _ending
 )
-main = EXPERIMENT.main
+run, main = EXPERIMENT.run, EXPERIMENT.main
 
 if __name__ == "__main__":
     command.execute(main)

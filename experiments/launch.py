@@ -1,4 +1,4 @@
-"""From an experiment's command line to its `run(config, workdir)`."""
+"""An experiment: from its command line to its fitting call, and to what it prints."""
 
 import dataclasses
 import hashlib
@@ -15,19 +15,57 @@ from typing import Any, NamedTuple
 from absl import flags
 from ml_collections import ConfigDict, config_dict, config_flags
 
-from latent import settings
+from latent import fit, settings
 from latent.errors import InputError, require_choice
 
-from . import command
+from . import command, show
+
+_MACHINES = (
+    "To join several machines, see --coordinator, --processes and --process in docs/scale.md."
+)
 
 
 class Experiment(NamedTuple):
     name: str
+    """Of its module, and of its call in `latent.fit`."""
     settings: type[settings.Settings]
     data: str | None
     """What the field `data` means, if there is one."""
-    presets: Mapping[str, Mapping[str, Any]]
-    run: Callable[[ConfigDict, Path], object]
+    demo: Callable[[], dict[str, Any]]
+    """Gives the fitting call's arguments when the config names no input."""
+    presets: Mapping[str, Mapping[str, Any]] = {}
+    ending: Callable[[Any, bool], None] = show.scores
+    """Prints what a person can judge, given the model and whether it is the demo's."""
+
+    def run(self, config: ConfigDict, workdir: Path) -> Any:
+        """Fits the model in `workdir`, prints the ending, and returns the model."""
+        call, arguments = getattr(fit, self.name), self.arguments(config)
+        if "verbose" in inspect.signature(call).parameters:
+            arguments["verbose"] = True
+        model = call(**arguments, workdir=workdir)
+        self.show(model, config, workdir)
+        return model
+
+    def arguments(self, config: ConfigDict) -> dict[str, Any]:
+        """The fitting call's keywords. If `config` names no input, the demo's fill the gaps."""
+        given = config.to_dict()
+        demo = self.demo() if self._is_demo(config) else {}
+        return given | {name: value for name, value in demo.items() if given.get(name) is None}
+
+    def source(self, config: ConfigDict) -> Any:
+        """The fitting call's first argument: the data that `config` names, or the built-in set."""
+        return self.arguments(config)[self._inputs[0]]
+
+    def show(self, model: Any, config: ConfigDict, workdir: Path) -> None:
+        self.ending(model, self._is_demo(config))
+        show.place(Path(workdir))
+
+    @property
+    def _inputs(self) -> tuple[str, ...]:
+        return ("data",) if self.data else ("source", "target")
+
+    def _is_demo(self, config: ConfigDict) -> bool:
+        return all(config[name] is None for name in self._inputs)
 
     def config(self, preset: str | None = None) -> ConfigDict:
         """The defaults, changed by a preset or by a Python file's `get_config()`."""
@@ -72,7 +110,7 @@ class Experiment(NamedTuple):
         """A folder under runs/ that the same config always names."""
         fields = {name: value for name, value in config.items() if name != "checkpoint_seconds"}
         text = json.dumps(fields, sort_keys=True, default=settings.plain)
-        source = config.data if self.data else config.source
+        source = config[self._inputs[0]]
         data = re.sub(r"\W+", "-", Path(source or "demo").name.partition(".")[0])[:40]
         parts = self.name, data.strip("-"), hashlib.sha256(text.encode()).hexdigest()[:8]
         return Path("runs", "-".join(filter(None, parts)))
@@ -84,20 +122,28 @@ class Experiment(NamedTuple):
         ]
         shared = {f.name for base in (settings.Settings, *bases) for f in dataclasses.fields(base)}
         for field in sorted(dataclasses.fields(self.settings), key=lambda f: f.name in shared):
-            default = " (automatic)" if field.default is None else f"={field.default}"
             choices = ", ".join(field.metadata.get("choices", ()))
             meaning = field.metadata["meaning"] + (f" [{choices}]" if choices else "")
-            entries.append((field.name + default, meaning))
+            entries.append((field.name + _default(field), meaning))
         indent = {"initial_indent": " " * 6, "subsequent_indent": " " * 6}
         return "\n".join(
             [
                 f"{inspect.getdoc(self.settings)}\n",
                 f"Usage: latent {self.name} [--config=PRESET|FILE.py] [--config.FIELD=VALUE ...] "
                 "[--workdir=DIR]\n",
-                f"Presets: {', '.join(self.presets)}\n\nFields:",
+                f"Presets: {', '.join(self.presets) or 'none'}\n\nFields:",
                 *(f"  --config.{a}\n{textwrap.fill(b, 80, **indent)}" for a, b in entries),  # type: ignore[arg-type]
+                f"\n{_MACHINES}",
             ]
         )
+
+
+def _default(field: dataclasses.Field) -> str:
+    """None is a choice made from the data, but for free text and where the meaning explains it."""
+    if field.default is not None:
+        return f"={field.default}"
+    is_free_text = settings.kind(field) is str and not field.metadata.get("choices")
+    return "" if is_free_text or "by default" in field.metadata["meaning"] else " (automatic)"
 
 
 def _read_config(path: str) -> Mapping[str, Any]:

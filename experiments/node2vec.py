@@ -1,31 +1,13 @@
-"""`latent node2vec`: embeds a graph's nodes, then shows their scores and some neighbours."""
+"""Embed a graph's nodes by skip-gram on random walks."""
 
-from pathlib import Path
-
-from ml_collections import ConfigDict
-
-import latent
 from latent.settings import Node2Vec
 
 from . import built_in, command, show
 from .configs.node2vec import PRESETS
 from .launch import Experiment
 
-
-def run(config: ConfigDict, workdir: Path) -> "latent.fit.NodeModel":
-    settings = config.to_dict()
-    data = settings.pop("data")
-    if data is None:
-        data, settings["labels"] = built_in.clubs()
-    model = latent.fit.node2vec(data, workdir=workdir, verbose=True, **settings)
-    show.results(model.results)
-    show.neighbours(model.embedding)
-    show.place(workdir)
-    return model
-
-
-EXPERIMENT = Experiment("node2vec", Node2Vec, built_in.GRAPH, PRESETS, run)
-main = EXPERIMENT.main
+EXPERIMENT = Experiment("node2vec", Node2Vec, built_in.GRAPH, built_in.clubs, PRESETS, show.nodes)
+run, main = EXPERIMENT.run, EXPERIMENT.main
 
 if __name__ == "__main__":
     command.execute(main)

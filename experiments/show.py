@@ -2,8 +2,25 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import latent
+
+from . import built_in
+
+
+def scores(model: Any, is_demo: bool) -> None:
+    results(model.results)
+
+
+def words(model: Any, is_demo: bool) -> None:
+    word_scores(model.results)
+    neighbours(model.embedding, built_in.WORDS if is_demo else ())
+
+
+def nodes(model: Any, is_demo: bool) -> None:
+    results(model.results)
+    neighbours(model.embedding)
 
 
 def word_scores(results: Mapping[str, float | None]) -> None:
@@ -51,6 +68,7 @@ def place(workdir: Path) -> None:
     print(f"\nThe run is in {workdir}")
     for figure in sorted(workdir.glob("figures/*.png")):
         print(f"  {figure}")
+    print(f"Its report is {workdir / 'report.html'}")
 
 
 def hits(found: Iterable[tuple[str, float, str]]) -> None:

@@ -11,6 +11,6 @@ if TYPE_CHECKING:
     from .svd import truncated_svd
 
 __all__ = ["Diverged", "Embedding", "InputError", "NotAligned", "fit", "load", "truncated_svd"]
-__getattr__ = _lazy.exports(
+__getattr__, __dir__ = _lazy.exports(
     __name__, {"Embedding": "embedding", "load": "fit.stored", "truncated_svd": "svd"}
 )

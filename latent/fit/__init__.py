@@ -1,10 +1,17 @@
-"""One call a method, from data to a trained model."""
+"""One call a method, from data to a trained model.
 
+A function in this folder is a fitting call if it takes `workdir` and `**settings`, and its return
+annotation names a model. Both are then exported from here, and `latent.load` opens its runs.
+The sources are searched as text, because importing them would load JAX.
+"""
+
+import re
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .. import _lazy
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # For editors and mypy alone. A method works without a line here.
     from .aligning import align as align
     from .autoencoding import autoencoder as autoencoder
     from .closed_form import netmf as netmf
@@ -25,26 +32,26 @@ if TYPE_CHECKING:
     from .word_model import WordModel as WordModel
     from .words import word2vec as word2vec
 
-_HOMES = {
-    "AlignModel": "translation",
-    "AutoencoderModel": "neural_model",
-    "GraphModel": "graph_model",
-    "LSAModel": "lsa_model",
-    "NodeModel": "nodes",
-    "PCAModel": "components",
-    "PMIModel": "counts",
-    "VAEModel": "neural_model",
-    "WordModel": "word_model",
-    "align": "aligning",
-    "autoencoder": "autoencoding",
-    "biggraph": "graphs",
-    "lsa": "documents",
-    "netmf": "closed_form",
-    "node2vec": "walking",
-    "pca": "components",
-    "pmi": "counts",
-    "vae": "variational",
-    "word2vec": "words",
-}
-__all__ = [*_HOMES]  # noqa: PLE0604
-__getattr__ = _lazy.exports(__name__, _HOMES)
+_CALL = re.compile(r"\ndef ([a-z]\w*)\([^()]*\bworkdir\b[^()]*\*\*settings[^()]*\) -> (\w+):")
+
+
+def _survey() -> tuple[dict[str, str], dict[str, str]]:
+    """The model of each fitting call; and the module of each call and model."""
+    paths = sorted(Path(__file__).parent.glob("[a-z]*.py"))
+    sources = {path.stem: path.read_text("utf-8") for path in paths}
+    classes = {
+        c: home for home, text in sources.items() for c in re.findall(r"\nclass (\w+)", text)
+    }
+    models: dict[str, str] = {}
+    homes: dict[str, str] = {}
+    for home, text in sources.items():
+        for call, model in _CALL.findall(text):
+            if model in classes:
+                models[call] = model
+                homes |= {call: home, model: classes[model]}
+    return models, homes
+
+
+MODELS, _HOMES = _survey()
+__all__ = [*sorted(_HOMES)]  # noqa: PLE0604
+__getattr__, __dir__ = _lazy.exports(__name__, _HOMES)

@@ -7,24 +7,11 @@ from .. import fit
 from ..errors import InputError
 from ..io import files, runs
 
-_MODELS = {
-    "align": "AlignModel",
-    "autoencoder": "AutoencoderModel",
-    "biggraph": "GraphModel",
-    "lsa": "LSAModel",
-    "netmf": "NodeModel",
-    "node2vec": "NodeModel",
-    "pca": "PCAModel",
-    "pmi": "PMIModel",
-    "vae": "VAEModel",
-    "word2vec": "WordModel",
-}
-
 
 def load(run: files.Location) -> Any:
     """The whole model, as the fitting call returned it. No code that the run names is imported."""
     run = Path(run).expanduser()
     experiment = runs.read_config(run)["experiment"]
-    if experiment not in _MODELS:
+    if experiment not in fit.MODELS:
         raise InputError(f"{run} holds a {experiment} run. Upgrade latent to open it.")
-    return getattr(fit, _MODELS[experiment]).load(run)
+    return getattr(fit, fit.MODELS[experiment]).load(run)

@@ -1,3 +1,4 @@
+import importlib
 import json
 import signal
 import time
@@ -6,7 +7,8 @@ import numpy as np
 import pytest
 
 import latent
-from experiments import cli, word2vec
+from experiments import cli, launch, netmf, word2vec
+from latent.io import runs
 
 
 @pytest.fixture
@@ -62,12 +64,12 @@ def test_a_mistake_gets_the_nearest_valid_choice(vectors, arguments, message):
         cli.dispatch(arguments.split())
 
 
-def test_flags_override_a_config_file_which_overrides_the_defaults(tmp_path):
+def test_flags_override_a_config_file_which_overrides_the_defaults(tmp_path, monkeypatch):
     (tmp_path / "c.py").write_text("def get_config(): return dict(dim=7, window=2, init_from='x')")
     seen = []
-    experiment = word2vec.EXPERIMENT._replace(run=lambda *arguments: seen.append(arguments))
+    monkeypatch.setattr(launch.Experiment, "run", lambda _, *arguments: seen.append(arguments))
     for window in ("3", "3", "4"):
-        experiment.main(["--config.window", window, f"--config={tmp_path}/c.py", "--config.freeze"])
+        word2vec.main(["--config.window", window, f"--config={tmp_path}/c.py", "--config.freeze"])
     config = seen[0][0]
     assert (config.dim, config.window, config.negatives, config.freeze) == (7, 3, 5, True)
     assert seen[0][1] == seen[1][1] != seen[2][1]
@@ -151,3 +153,34 @@ def test_pca_encodes_and_decodes_a_table(tmp_path, monkeypatch):
     header, (name, *row) = (line.split(",") for line in (tmp_path / "back.csv").read_text().split())
     assert (header, name) == (["id", "a", "b"], "'=far")
     np.testing.assert_allclose(np.float64(row), [25, 50], rtol=1e-5)
+
+
+def test_help_calls_a_default_automatic_only_if_it_is():
+    lines = word2vec.EXPERIMENT.help().splitlines()
+    for shown in ("epochs (automatic)", "init_from", "max_vocabulary", "window=5"):
+        assert f"  --config.{shown}" in lines
+
+
+def test_the_built_in_set_stands_in_only_for_missing_input():
+    config = netmf.EXPERIMENT.config()
+    edges, labels = netmf.EXPERIMENT.source(config), netmf.EXPERIMENT.arguments(config)["labels"]
+    assert {node for edge in edges for node in edge} == set(labels)
+    config.data = "mine.tsv"
+    assert netmf.EXPERIMENT.source(config) == "mine.tsv"
+    assert netmf.EXPERIMENT.arguments(config)["labels"] is None
+
+
+@pytest.mark.parametrize("name", ["planted", "run", "load", "PCAModel"])
+def test_a_run_can_name_nothing_but_a_fitting_call(tmp_path, name):
+    runs.write_config(tmp_path, experiment=name, requested={})
+    with pytest.raises(latent.InputError, match="Upgrade"):
+        latent.load(tmp_path)
+
+
+def test_every_experiment_has_a_fitting_call_and_sound_presets():
+    assert set(cli.EXPERIMENTS) == set(latent.fit.MODELS)
+    for name in cli.EXPERIMENTS:
+        experiment = importlib.import_module(f"experiments.{name}").EXPERIMENT
+        assert experiment.name == name == getattr(latent.fit, name).__name__
+        for preset in experiment.presets:
+            experiment.parse([f"--config={preset}"])
