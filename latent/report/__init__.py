@@ -1,8 +1,5 @@
-"""A run's `report.html`."""
+"""Offline pages about runs, built from their files alone. Importing this does not load JAX."""
 
-from collections.abc import Mapping
-from pathlib import Path
+from .pages import compare, rebuild, write
 
-
-def write(folder: Path, results: Mapping[str, float | None]) -> None:
-    """Builds the page from the run's files. `results.json` is written after it."""
+__all__ = ["compare", "rebuild", "write"]

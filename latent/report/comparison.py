@@ -1,0 +1,62 @@
+"""Several runs side by side."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ..figures.kinds import COLOURS
+from . import scores
+from .stored import Run
+
+ABSENT = "-"
+
+Columns = dict[str, list[str]]
+"""Headings, each with a cell for every run."""
+
+
+class Comparison(NamedTuple):
+    runs: Sequence[Run]
+
+    @property
+    def labels(self) -> list[str]:
+        """The folders, without what their paths share."""
+        paths = [os.path.abspath(run.folder) for run in self.runs]
+        shared = os.path.commonpath([os.path.dirname(path) for path in paths])
+        return [os.path.relpath(path, shared) for path in paths]
+
+    @property
+    def drawn(self) -> dict[int, int]:
+        """The colour for each run's place: as many as there are colours, best first."""
+        valid = (run.results.get("valid_score") for run in self.runs)
+        order = sorted((s is None, -(s or 0), place) for place, s in enumerate(valid))
+        best = sorted(place for *_, place in order[: len(COLOURS)])
+        return {place: colour for colour, place in enumerate(best)}
+
+    def settings(self, differing: bool) -> Columns:
+        """The resolved settings that differ among the runs that have them, or those that do not."""
+        configs = [{"experiment": r.record["experiment"]} | r.record["config"] for r in self.runs]
+        columns = _columns(configs, str)
+        return {k: v for k, v in columns.items() if (len({*v} - {ABSENT}) > 1) == differing}
+
+    def results(self) -> Columns:
+        return _columns([run.results for run in self.runs], scores.number)
+
+    def headlines(self) -> Columns:
+        return {name: cells for name, cells in self.results().items() if scores.is_headline(name)}
+
+    def __str__(self) -> str:
+        """A table for a terminal, with a line for each run."""
+        columns = {"run": self.labels} | self.settings(differing=True) | self.headlines()
+        padded = [_padded([name, *cells]) for name, cells in columns.items()]
+        return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+
+
+def _columns(rows: Sequence[Mapping[str, Any]], text: Any) -> Columns:
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: [text(row[name]) if name in row else ABSENT for row in rows] for name in names}
+
+
+def _padded(cells: Iterable[str]) -> list[str]:
+    texts = [cell if cell.isprintable() else repr(cell) for cell in cells]
+    width = max(map(len, texts))
+    return [text.ljust(width) for text in texts]

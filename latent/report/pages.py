@@ -1,0 +1,101 @@
+"""Fills the templates, and writes the pages."""
+
+import base64
+import functools
+import inspect
+import logging
+from collections.abc import Sequence
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from ..errors import InputError
+from ..figures.kinds import COLOURS
+from ..io import files
+from . import chance, charts, command, maps, scores, stored
+from .comparison import Comparison
+
+NAME = "report.html"
+
+log = logging.getLogger(__name__)
+
+
+def write(folder: Path, results: stored.Results) -> None:
+    """The page of a run that is finishing. A fault here is a warning: the model must be kept."""
+    try:
+        _write_run(stored.read(folder, results), folder / NAME)
+    except Exception as error:
+        cause = " ".join(str(error).split()) or type(error).__name__
+        log.warning(f"The run has no report ({cause}). `latent report` tries again.")
+
+
+def rebuild(run: files.Location, output: files.Location | None = None) -> Path:
+    """Writes a stored run's page, by default as its `report.html`, and says where."""
+    found = stored.read(run)
+    return _write_run(found, Path(output or found.folder / NAME))
+
+
+def compare(runs: Sequence[files.Location], output: files.Location) -> Comparison:
+    """Writes one page about all the `runs`. The result prints as a table."""
+    if not runs:
+        raise InputError("Give some runs to compare.")
+    found = Comparison([stored.read(run) for run in runs])
+    drawn = charts.of({colour: found.runs[place] for place, colour in found.drawn.items()})
+    _render("comparison", Path(output), comparison=found, charts=drawn)
+    return found
+
+
+def _write_run(run: stored.Run, path: Path) -> Path:
+    pictures = sorted(run.folder.glob("figures/[!.]*.png"))
+    return _render(
+        "run",
+        path,
+        run=run,
+        name=run.folder.resolve().name,
+        summary=inspect.getdoc(run.kind) if run.kind else "",
+        scores=scores.arrange({**run.results, **chance.ranking(run)}),
+        charts=charts.of({0: run}),
+        maps=maps.of(run),
+        figures={file.stem: base64.b64encode(file.read_bytes()).decode() for file in pictures},
+    )
+
+
+def _render(kind: str, path: Path, **values: Any) -> Path:
+    path, mark = path.expanduser(), f"latent {kind} report"
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path} is no name for a page. End it with .html.")
+    if path.exists() and not _has_mark(path, mark):
+        raise InputError(f"{path} exists and is not a {mark}. Move it, or choose another output.")
+    page = _templates().get_template(f"{kind}.html").render(mark=mark, **values)
+    with files.atomic(path) as stream:
+        stream.write(page.encode(errors="backslashreplace"))
+    return path
+
+
+def _has_mark(path: Path, mark: str) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return f'<meta name="generator" content="{mark}">'.encode() in stream.read(256)
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    folder = resources.files(__package__) / "templates"
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["number"] = scores.number
+    templates.tests["headline"] = scores.is_headline
+    templates.globals |= {
+        "asset": lambda name: (folder / name).read_text("utf-8"),
+        "colours": COLOURS,
+        "command": command,
+    }
+    return templates
