@@ -1,15 +1,15 @@
 """Names with their vectors: what every method ends in."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Self, overload
 
-import jax
 import numpy as np
 from jaxtyping import Float
 from numpy.typing import ArrayLike
 
-from . import search
+from . import mapped, search
 from .errors import InputError, UnknownName, require_choice, suggest
 from .io import files
 from .io import vectors as vector_files
@@ -17,24 +17,31 @@ from .io import vectors as vector_files
 Neighbours = list[tuple[str, float]]
 """Names with their scores, best first."""
 
+_MANY = 100_000
+"""Names among which a close one is sought, and beyond which they are indexed only on demand."""
+_SCANS = 16
+"""Passes over the names that cost about as much as indexing them."""
+
 
 class Embedding:
-    """`vectors[i]` is the float32 vector of `names[i]`. Searches are exact, and by cosine."""
+    """`vectors[i]` is the float32 vector of `names[i]`. Searches are exact, and by cosine.
+
+    float32 `vectors` are not copied, and may be a mapped file. They must not change afterwards.
+    """
 
     def __init__(self, names: Iterable[str], vectors: ArrayLike) -> None:
         self.names = tuple(names)
         self.vectors = np.asarray(vectors, np.float32).view()
-        self.vectors.flags.writeable = False  # Searches keep a normalised copy.
-        self.rows = {name: row for row, name in enumerate(self.names)}
+        self.vectors.flags.writeable = False  # Searches keep their lengths.
         if self.vectors.ndim != 2 or len(self.vectors) != len(self) or not self.vectors.size:
             raise InputError(f"{len(self)} names do not fit vectors of shape {self.vectors.shape}.")
-        if not all(isinstance(name, str) for name in self.names):
+        if not all(map(isinstance, self.names, itertools.repeat(str))):
             raise InputError("Names must be strings.")
-        if len(self.rows) < len(self):
-            repeated = next(name for row, name in enumerate(self.names) if self.rows[name] != row)
-            raise InputError(f"The name {repeated!r} occurs more than once.")
-        if not (finite := np.isfinite(self.vectors).all(1)).all():
-            raise InputError(f"The vector of {self.names[finite.argmin()]!r} is not finite.")
+        if repeated := vector_files.repeats(self.names):
+            raise InputError(f"The name {self.names[repeated[0]]!r} occurs more than once.")
+        self._scales, self._scans = _inverse_lengths(self.vectors), 0
+        if (faulty := np.isnan(self._scales)).any():
+            raise InputError(f"The vector of {self.names[faulty.argmax()]!r} is not finite.")
 
     @classmethod
     def load(cls, path: files.Location, limit: int | None = None, encoding: str = "utf-8") -> Self:
@@ -52,7 +59,7 @@ class Embedding:
         return iter(self.names)
 
     def __contains__(self, name: str) -> bool:
-        return name in self.rows
+        return self._find(name) is not None
 
     def __repr__(self) -> str:
         return f"Embedding({len(self)} names, dim={self.vectors.shape[1]})"
@@ -60,14 +67,20 @@ class Embedding:
     def __getitem__(self, names: str | Sequence[str]) -> Float[np.ndarray, "*names dim"]:
         return self.vectors[self.row(names) if isinstance(names, str) else self._ids(names)]
 
+    @functools.cached_property
+    def rows(self) -> dict[str, int]:
+        """The row of every name."""
+        return dict(zip(self.names, range(len(self)), strict=True))
+
     def row(self, name: str) -> int:
-        if name not in self.rows:
-            raise UnknownName(f"{name!r} is not in the embedding.{suggest(name, self.rows, 3)}")
-        return self.rows[name]
+        if (row := self._find(name)) is None:
+            hint = suggest(name, self.names[:_MANY], 3)
+            raise UnknownName(f"{name!r} is not in the embedding.{hint}")
+        return row
 
     def similarity(self, a: str, b: str) -> float:
         """The cosine of two names' vectors."""
-        return float(self._unit[self.row(a)] @ self._unit[self.row(b)])
+        return float(np.dot(*self._unit(self._ids([a, b]))))
 
     @overload
     def nearest(self, names: str, k: int = 10) -> Neighbours: ...  # type: ignore[overload-overlap]
@@ -78,7 +91,7 @@ class Embedding:
         if isinstance(names, str):
             return self.nearest([names], k)[0]
         ids = self._ids(names)
-        return self._search(self._unit[ids], k, ids[:, None].tolist())
+        return self._search(self._unit(ids), k, ids[:, None].tolist())
 
     def nearest_to(self, vectors: ArrayLike, k: int = 10) -> list[Neighbours]:
         """The k names nearest to each row of `vectors`."""
@@ -92,7 +105,7 @@ class Embedding:
     ) -> Neighbours:
         """The k other names nearest to the sum of unit vectors `positive` minus `negative`."""
         added, taken = self._ids(positive), self._ids(negative)
-        query = self._unit[added].sum(0) - self._unit[taken].sum(0)
+        query = self._unit(added).sum(0) - self._unit(taken).sum(0)
         if np.linalg.norm(query) < 1e-6:
             raise InputError("These terms sum to zero, which has no nearest name.")
         return self._search(search.unit(query[None]), k, [[*added, *taken]])[0]
@@ -101,34 +114,50 @@ class Embedding:
         """a is to b as c is to what? `method` is "3cosadd" or "3cosmul"."""
         require_choice("method", method, search.ANALOGY_SCORES)
         ids = self._ids([a, b, c])
-        return self._search(self._unit[ids][None], k, [[*ids]], search.ANALOGY_SCORES[method])[0]
+        return self._search(self._unit(ids)[None], k, [[*ids]], search.ANALOGY_SCORES[method])[0]
 
-    @functools.cached_property
-    def _unit(self) -> np.ndarray:
-        return search.unit(self.vectors)
+    def _find(self, name: str) -> int | None:
+        if len(self) <= _MANY or self._scans >= _SCANS:
+            return self.rows.get(name)
+        self._scans += 1
+        try:
+            return self.names.index(name)
+        except ValueError:
+            return None
 
-    @functools.cached_property
-    def _candidates(self) -> jax.Array:
-        return jax.device_put(self._unit)
+    def _unit(self, ids: np.ndarray) -> np.ndarray:
+        return self.vectors[ids] * self._scales[ids, None]
 
     def _ids(self, names: str | Sequence[str]) -> np.ndarray:
         return np.array([self.row(n) for n in ([names] if isinstance(names, str) else names)], int)
 
     def _search(
-        self, queries: np.ndarray, k: int, excluded: list[list[int]], score: Callable = search.dot
+        self,
+        queries: np.ndarray,
+        k: int,
+        excluded: list[list[int]],
+        score: search.Score = search.dot,
     ) -> list[Neighbours]:
         if k < 1:
             raise InputError(f"k is {k}; it must be at least 1.")
         if not excluded:
             return []
-        # Sizes are rounded up so that calls of about the same size share one compiled search.
-        size = 1 << (len(queries) - 1).bit_length()
-        spare = -len(queries) % max(min(size, search.QUERY_BLOCK), size // 8)
-        padded = np.concatenate([queries, queries[:1].repeat(spare, 0)])
-        scores, ids = jax.device_get(
-            search.top_k(padded, self._candidates, k + max(3, len(excluded[0])), score)
-        )
+        wanted = k + len(excluded[0])
+        scores, ids = search.top_k(queries, self.vectors, wanted, score, self._scales)
         return [
             [(self.names[i], s) for i, s in zip(row, values, strict=True) if i not in skip][:k]
-            for row, values, skip in zip(ids.tolist(), scores.tolist(), excluded, strict=False)
+            for row, values, skip in zip(ids.tolist(), scores.tolist(), excluded, strict=True)
         ]
+
+
+def _inverse_lengths(vectors: np.ndarray) -> np.ndarray:
+    """1 / |row|, in one pass. It is 1 for a row of about zero, and NaN for one not finite."""
+    scales = np.empty(len(vectors), np.float32)
+    with np.errstate(all="ignore"):
+        for start, block in mapped.blocks(vectors):
+            squares = np.vecdot(block, block).astype(float)
+            beyond = ~((squares > 1e-30) & (squares < np.inf))  # Beyond what float32 can square.
+            squares[beyond] = np.square(block[beyond], dtype=float).sum(1)
+            inverse = np.where(squares < 1e-75, 1, squares**-0.5)
+            scales[start : start + len(block)] = np.where(np.isfinite(squares), inverse, np.nan)
+    return scales

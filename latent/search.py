@@ -1,40 +1,53 @@
-"""Exact top-k search in blocks, so that memory does not grow with queries times candidates."""
+"""Exact top-k search in blocks, so that memory does not grow with queries times candidates.
+
+Everything here takes NumPy or JAX arrays. JAX is imported only for its own arrays or for a very
+large search, because importing and compiling take far longer than answering a query.
+"""
 
 import functools
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+
+from . import mapped
+
+if TYPE_CHECKING:
+    from jax import Array
 
 QUERY_BLOCK = 256
 CANDIDATE_BLOCK = 8192
-GROUP = 64
+GROUP = 16
 
-AnyArray = TypeVar("AnyArray", Array, np.ndarray)
-Scores = Float[Array, "queries candidates"]
-Best = tuple[Float[Array, "queries k"], Int[Array, "queries k"]]
+_DEVICE_WORK = 1 << 36
+"""The multiplications from which compiling repays its cost, if the candidates are this small:"""
+_DEVICE_BYTES = 1 << 30
+
+AnyArray = TypeVar("AnyArray", "Array", np.ndarray)
+Score = Callable[[Any, Any], Any]
+"""From blocks of queries and of candidates to scores of shape (queries, candidates)."""
+Best = tuple[Any, Any]
+"""Scores and their rows, both of shape (queries, k)."""
 
 
 def unit(x: AnyArray) -> AnyArray:
-    """Rows scaled to length 1, in NumPy or in JAX. A zero row stays zero."""
+    """Rows scaled to length 1. A zero row stays zero."""
     squares = (x * x).sum(-1, keepdims=True)
     return x / (squares + (squares == 0)) ** 0.5
 
 
-def dot(queries: Float[Array, "queries dim"], candidates: Float[Array, "candidates dim"]) -> Scores:
+def dot(queries: Any, candidates: Any) -> Any:
     """Inner products, in full float32 on every back end."""
-    return jnp.matmul(queries, candidates.T, precision="highest")
+    xp = _library(queries, candidates)
+    return xp.matmul(queries, candidates.T, **({} if xp is np else {"precision": "highest"}))
 
 
-def cos_add(abc: Float[Array, "queries 3 dim"], d: Float[Array, "candidates dim"]) -> Scores:
-    """3CosAdd for a : b :: c : d on unit vectors: cos(d, b - a + c)."""
+def cos_add(abc: Any, d: Any) -> Any:
+    """3CosAdd for a : b :: c : d on unit vectors: cos(d, b - a + c). `abc` is (queries, 3, dim)."""
     return dot(unit(abc[:, 1] - abc[:, 0] + abc[:, 2]), d)
 
 
-def cos_mul(abc: Float[Array, "queries 3 dim"], d: Float[Array, "candidates dim"]) -> Scores:
+def cos_mul(abc: Any, d: Any) -> Any:
     """3CosMul (Levy and Goldberg 2014): s(d, b) s(d, c) / (s(d, a) + 1e-6), s = (1 + cos) / 2."""
     a, b, c = ((1 + dot(abc[:, i], d)) / 2 for i in range(3))
     return b * c / (a + 1e-6)
@@ -43,42 +56,121 @@ def cos_mul(abc: Float[Array, "queries 3 dim"], d: Float[Array, "candidates dim"
 ANALOGY_SCORES = {"3cosadd": cos_add, "3cosmul": cos_mul}
 
 
-@functools.partial(jax.jit, static_argnames=("k", "score"))
 def top_k(
-    queries: Float[Array, "queries ..."],
-    candidates: Float[Array, "candidates dim"],
+    queries: Any,
+    candidates: Any,
     k: int,
-    score: Callable[[Array, Array], Scores] = dot,
+    score: Score = dot,
+    scales: Any = None,
+    offsets: Any = None,
 ) -> Best:
     """Each query's min(k, candidates) highest scores and their rows, best first.
 
-    `score` takes a block of queries and a block of candidates.
+    Candidate j scores `score(queries, scales[j] * candidates[j]) + offsets[j]`, so that neither
+    cosines nor CSLS need a copy of the table. NumPy arrays give NumPy arrays, and `candidates`
+    may then be a mapped file. JAX arrays give JAX arrays, and compose with `jit` and `vmap`.
     """
-    count, n = len(queries), len(candidates)
-    k, size, width = min(k, n), max(1, min(count, QUERY_BLOCK)), min(n, CANDIDATE_BLOCK)
+    count, rest = len(queries), (min(k, len(candidates)), score, (scales, offsets))
+    if _library(queries, candidates) is not np:
+        return _compiled()(queries, candidates, *rest)
+    if count * candidates.size < _DEVICE_WORK or candidates.nbytes > _DEVICE_BYTES:
+        return _on_host(queries, candidates, *rest)
+    spare = -count % max(1, (1 << count.bit_length()) // 16)  # Like sizes share one program.
+    scores, ids = _compiled()(np.concatenate([queries, queries[:spare]]), candidates, *rest)
+    return np.asarray(scores)[:count], np.asarray(ids)[:count]
 
-    def search(block: Array) -> Best:
-        def improve(best: Best, first: Array) -> tuple[Best, None]:
+
+def _on_host(queries: Any, candidates: Any, k: int, score: Score, terms: tuple) -> Best:
+    """Candidates are the outer loop, so that a file is read once."""
+    size = max(min(len(queries), QUERY_BLOCK), candidates.shape[1] // 4, 1)
+    width = GROUP * -(-CANDIDATE_BLOCK * QUERY_BLOCK // (size * GROUP))
+    best = [_none(np, len(block), k) for _, block in mapped.blocks(queries, QUERY_BLOCK)]
+    for start, rows in mapped.blocks(candidates, width):
+        own = [None if x is None else x[start : start + width] for x in terms]
+        for i, (_, block) in enumerate(mapped.blocks(queries, QUERY_BLOCK)):
+            best[i] = _improve(best[i], np.asarray(_scores(block, rows, score, *own)), start)
+    scores, ids = map(np.concatenate, zip(_none(np, 0, k), *best, strict=True))
+    order = np.lexsort((ids, -scores))
+    return np.take_along_axis(scores, order, 1), np.take_along_axis(ids, order, 1)
+
+
+def _on_device(queries: Any, candidates: Any, k: int, score: Score, terms: tuple) -> Best:
+    import jax  # noqa: PLC0415
+
+    count, n, jnp = len(queries), len(candidates), jax.numpy
+    size, width = max(1, min(count, QUERY_BLOCK)), min(n, CANDIDATE_BLOCK)
+
+    def search(block: "Array") -> Best:
+        def step(best: Best, first: "Array") -> tuple[Best, None]:
             start = jnp.minimum(first, n - width)  # The last block overlaps the one before.
-            scores = score(block, jax.lax.dynamic_slice_in_dim(candidates, start, width))
-            scores = jnp.where((start + jnp.arange(width) >= first)[None], scores, -jnp.inf)
-            scores, ids = _shortlist(scores, k)
-            scores, order = jax.lax.top_k(jnp.hstack([best[0], scores]), k)
-            return (scores, jnp.take_along_axis(jnp.hstack([best[1], start + ids]), order, 1)), None
+            rows, own = jax.tree.map(
+                lambda x: jax.lax.dynamic_slice_in_dim(x, start, width), (candidates, terms)
+            )
+            is_new = (start + jnp.arange(width) >= first)[None]
+            scores = jnp.where(is_new, _scores(block, rows, score, *own), -jnp.inf)
+            return _improve(best, scores, start), None
 
-        empty = jnp.full((size, k), -jnp.inf), jnp.zeros((size, k), jnp.int32)
-        return jax.lax.scan(improve, empty, jnp.arange(0, n, width, dtype=jnp.int32))[0]
+        return jax.lax.scan(step, _none(jnp, size, k), jnp.arange(0, n, width, dtype=jnp.int32))[0]
 
     padded = jnp.pad(queries, [(0, -count % size)] + [(0, 0)] * (queries.ndim - 1))
     scores, ids = jax.lax.map(search, padded.reshape(-1, size, *queries.shape[1:]))
     return scores.reshape(-1, k)[:count], ids.reshape(-1, k)[:count]
 
 
-def _shortlist(scores: Scores, k: int) -> tuple[Array, Array]:
-    """The k groups of columns with the highest maxima: they hold the k highest scores."""
-    rows, columns = scores.shape
-    groups = jnp.pad(scores, ((0, 0), (0, -columns % GROUP)), constant_values=-jnp.inf)
-    groups = groups.reshape(rows, -1, GROUP)
-    chosen = jax.lax.top_k(groups.max(-1), min(k, groups.shape[1]))[1]
-    ids = chosen[..., None] * GROUP + jnp.arange(GROUP, dtype=jnp.int32)[None, None]
-    return groups[jnp.arange(rows)[:, None], chosen].reshape(rows, -1), ids.reshape(rows, -1)
+def _scores(queries: Any, rows: Any, score: Score, scales: Any, offsets: Any) -> Any:
+    if scales is None:
+        scores = score(queries, rows)
+    elif score is dot and len(queries) < rows.shape[1]:  # The scores are fewer than the numbers.
+        scores = dot(queries, rows) * scales[None]
+    else:
+        scores = score(queries, rows * scales[:, None])
+    return scores if offsets is None else scores + offsets[None]
+
+
+def _none(xp: Any, count: int, k: int) -> Best:
+    return xp.full((count, k), -np.inf, np.float32), xp.zeros((count, k), np.int32)
+
+
+def _improve(best: Best, scores: Any, start: Any) -> Best:
+    """The best of those so far and of a block of scores, whose first column is row `start`."""
+    xp, k = _library(scores), best[0].shape[1]
+    scores, ids = _shortlist(scores, k)
+    scores, ids = xp.hstack([best[0], scores]), xp.hstack([best[1], start + ids])
+    kept = _highest(scores, k)
+    return xp.take_along_axis(scores, kept, 1), xp.take_along_axis(ids, kept, 1)
+
+
+def _shortlist(scores: Any, k: int) -> Best:
+    """The k groups of columns with the highest maxima: they hold the k highest scores.
+
+    A group's columns are evenly spaced, so that the maxima are taken along whole rows.
+    """
+    xp, (rows, columns) = _library(scores), scores.shape
+    if spare := -columns % GROUP:
+        scores = xp.hstack([scores, xp.full((rows, spare), -np.inf, scores.dtype)])
+    groups = scores.reshape(rows, GROUP, -1)
+    count = groups.shape[2]
+    chosen = _highest(groups.max(1), min(k, count))
+    ids = chosen[..., None] + count * xp.arange(GROUP, dtype=np.int32)[None, None]
+    return groups[xp.arange(rows)[:, None], :, chosen].reshape(rows, -1), ids.reshape(rows, -1)
+
+
+def _highest(x: Any, k: int) -> Any:
+    """The columns of each row's k highest. JAX gives them in order."""
+    if isinstance(x, np.ndarray):
+        return x.argpartition(-k, 1)[:, -k:]
+    import jax  # noqa: PLC0415
+
+    return jax.lax.top_k(x, k)[1]
+
+
+def _library(*arrays: Any) -> Any:
+    """`numpy` if all are its arrays, and otherwise `jax.numpy`."""
+    return next((x.__array_namespace__() for x in arrays if not isinstance(x, np.ndarray)), np)
+
+
+@functools.cache
+def _compiled() -> Any:
+    import jax  # noqa: PLC0415
+
+    return jax.jit(_on_device, static_argnames=("k", "score"))

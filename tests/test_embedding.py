@@ -58,3 +58,26 @@ def test_an_unknown_name_suggests_close_ones():
 def test_faulty_embeddings_are_refused(names, vectors, message):
     with pytest.raises(InputError, match=message):
         Embedding(names, vectors)
+
+
+def test_cosines_hold_at_lengths_that_float32_cannot_square():
+    embedding = Embedding("abc", [[3e-30, 4e-30], [3e30, 4e30], [1, 0]])
+    assert_same(embedding.nearest("a"), [("b", 1), ("c", 0.6)])
+
+
+def test_many_names_are_found_before_and_after_they_are_indexed():
+    embedding = Embedding(map(str, range(100_001)), np.ones((100_001, 1)))
+    assert embedding.row("100000") == 100_000 and "x" not in embedding
+    assert "rows" not in vars(embedding)
+    assert [embedding.row(str(i)) for i in range(40)] == list(range(40))
+    assert "rows" in vars(embedding) and "x" not in embedding
+
+
+@pytest.mark.parametrize("mode", ["r+", "c"])
+def test_a_mapped_table_is_not_copied_and_keeps_what_was_written_to_it(tmp_path, mode):
+    np.save(tmp_path / "v.npy", 0 * VECTORS)
+    table = np.load(tmp_path / "v.npy", mode)
+    table[:] = VECTORS
+    embedding = Embedding(NAMES, table)
+    assert np.shares_memory(embedding.vectors, table)
+    assert embedding.nearest("w3") == OURS.nearest("w3")

@@ -3,10 +3,7 @@
 CSLS(x, y) = 2 cos(x, y) - r(x) - r(y), r being the mean cosine to the nearest across.
 """
 
-import functools
-
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
@@ -22,10 +19,11 @@ def crowding(x: Rows, others: Rows) -> Float[Array, " n"]:
     return search.top_k(x, others, NEIGHBOURS)[0].mean(1)
 
 
-@functools.partial(jax.jit, static_argnames="k")
-def csls(x: Rows, y: Rows, r_x: Array, r_y: Array, k: int = 1) -> search.Best:
+def csls(
+    x: Rows, y: Rows, r_x: Array | np.ndarray, r_y: Array | np.ndarray, k: int = 1
+) -> search.Best:
     """The k best rows of y for each row of x, with their scores."""
-    scores, ids = search.top_k(jnp.c_[2 * x, -jnp.ones(len(x))], jnp.c_[y, r_y], k)
+    scores, ids = search.top_k(2 * x, y, k, offsets=-r_y)
     return scores - r_x[:, None], ids
 
 

@@ -69,7 +69,7 @@ def carries_over(seed: int, x: Rows, y: Rows, pairs: Pairs) -> bool:
     if is_held.sum() < 5:
         return False
     held, kept = (Pairs(*(ids[rows] for ids in pairs)) for rows in (is_held, ~is_held))
-    best = np.asarray(top_k(x[held.sources] @ kept.rotation(x, y), y, 1)[1])[:, 0]
+    best = top_k(x[held.sources] @ np.asarray(kept.rotation(x, y)), np.asarray(y), 1)[1][:, 0]
     return bool((best == held.targets).sum() >= max(5, is_held.sum() * (0.05 + 5 / len(y))))
 
 

@@ -52,7 +52,7 @@ def neighbours_kept(
 
     def nearest(x: np.ndarray) -> np.ndarray:
         unit = search.unit(np.asarray(x, np.float32))
-        ids = np.asarray(search.top_k(unit[rows], unit, k + 1)[1])
+        ids = search.top_k(unit[rows], unit, k + 1)[1]
         others_first = np.argsort(ids == rows[:, None], 1, kind="stable")
         return np.take_along_axis(ids, others_first, 1)[:, :-1]
 

@@ -78,7 +78,7 @@ class AlignModel(run.Trained):
             return results
         rows = np.array(list(listed))
         by_cosine = search.top_k(self.source.vectors[rows], self.target.vectors, 10)[1]
-        for prefix, ids in {"": self._best(rows, 10)[1], "cosine_": np.asarray(by_cosine)}.items():
+        for prefix, ids in {"": self._best(rows, 10)[1], "cosine_": by_cosine}.items():
             right = np.array(
                 [np.isin(best, [*listed[row]]) for row, best in zip(rows, ids, strict=True)]
             )
@@ -113,12 +113,10 @@ class AlignModel(run.Trained):
             arrays,
         )
 
-    def _best(self, rows: np.ndarray, k: int, reverse: bool = False) -> Any:
+    def _best(self, rows: np.ndarray, k: int, reverse: bool = False) -> search.Best:
         here, there = SIDES[::-1] if reverse else SIDES
         x, r_x = self.export(here).vectors[rows], self.params[f"{here}_crowding"][rows]
-        return jax.device_get(
-            align.csls(x, self.export(there).vectors, r_x, self.params[f"{there}_crowding"], k)
-        )
+        return align.csls(x, self.export(there).vectors, r_x, self.params[f"{there}_crowding"], k)
 
     def _map(self) -> Any:
         from .. import figures  # noqa: PLC0415

@@ -57,7 +57,7 @@ def test_csls_of_200_000_words_a_side_needs_under_2_gb():
     for lowered in (
         align.induce.lower(x, x),
         align.crowding.lower(x, x),
-        align.csls.lower(x, x, r, r),
+        jax.jit(align.csls).lower(x, x, r, r),
     ):
         memory = lowered.compile().memory_analysis()
         assert memory.temp_size_in_bytes + memory.argument_size_in_bytes < 2e9

@@ -1,0 +1,72 @@
+"""Questions compile nothing, whatever their sizes, and the quick commands import nothing heavy."""
+
+import contextlib
+
+import jax
+import numpy as np
+import pytest
+
+import latent
+from latent import search
+from latent.evaluation import retrieval, words
+from latent.settings import Align
+
+X = np.random.default_rng(0).standard_normal((60, 7), np.float32)
+EMBEDDING = latent.Embedding([f"w{i}" for i in range(60)], X)
+
+
+@contextlib.contextmanager
+def compiles():
+    """The names of the programs that are made within the block."""
+    made = []
+
+    def note(event, seconds, **details):
+        if event.endswith("jaxpr_to_mlir_module_duration"):
+            made.append(details.get("fun_name"))
+
+    jax.monitoring.register_event_duration_secs_listener(note)
+    try:
+        yield made
+    finally:
+        jax.monitoring.unregister_event_duration_listener(note)
+
+
+def test_questions_of_every_size_compile_nothing():
+    maps = {"rotation": np.eye(7)}
+    model = latent.fit.AlignModel.of({}, {}, Align(), EMBEDDING, EMBEDDING, maps)
+    with compiles() as made:
+        for n in range(4, 12):
+            names = EMBEDDING.names[:n]
+            EMBEDDING.nearest(names, n)
+            EMBEDDING.nearest_to(X[:n], n)
+            EMBEDDING.arithmetic(names, k=n)
+            EMBEDDING.analogy(*names[:3], k=n, method="3cosmul")
+            words.analogies(EMBEDDING.names, X, {"s": [names[:4]] * n}, words=n)
+            retrieval.neighbours_kept(X, X[:, :3], np.arange(n))
+            assert model.translate("w1", n)[0][0] == "w1"
+            model.evaluate([(name, name) for name in names])
+    assert made == []
+
+
+def test_large_searches_of_like_sizes_share_one_program(monkeypatch):
+    monkeypatch.setattr(search, "_DEVICE_WORK", 0)
+    with compiles() as made:
+        for n in range(53, 57):
+            EMBEDDING.nearest_to(X[:n])
+    assert len(made) == 1
+
+
+@pytest.mark.parametrize("name", ["folder", "v.bin", "v.txt"])
+def test_query_and_export_import_nothing_heavy(python, tmp_path, name):
+    EMBEDDING.save(tmp_path / name)
+    script = f"""
+import sys
+from experiments import cli
+cli.dispatch(["query", "{name}", "w1 - w2 + w3"])
+cli.dispatch(["export", "{name}", "new-{name}"])
+print(*sys.modules)
+"""
+    output, errors = python("-c", script).communicate()
+    assert "Wrote 60 vectors" in output, errors
+    heavy = {"jax", "pandas", "scipy", "matplotlib"} | (set() if name == "v.txt" else {"pyarrow"})
+    assert not heavy & set(output.split())
