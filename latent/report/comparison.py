@@ -1,7 +1,7 @@
 """Several runs side by side."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..figures.kinds import COLOURS
@@ -25,17 +25,28 @@ class Comparison(NamedTuple):
         return [os.path.relpath(path, shared) for path in paths]
 
     @property
+    def ranked(self) -> list[int]:
+        """The runs' places, from the best `valid_score` to those with none."""
+        valid = [run.results.get("valid_score") for run in self.runs]
+        return sorted(range(len(valid)), key=lambda i: (valid[i] is None, -(valid[i] or 0)))
+
+    @property
+    def best(self) -> int | None:
+        """The place of the best run, if all are of one experiment on the same data."""
+        inputs = "experiment", "data", "source", "target"
+        is_fair = self.settings(differing=True).keys().isdisjoint(inputs)
+        is_scored = self.runs[self.ranked[0]].results.get("valid_score") is not None
+        return self.ranked[0] if is_fair and is_scored else None
+
+    @property
     def drawn(self) -> dict[int, int]:
-        """The colour for each run's place: as many as there are colours, best first."""
-        valid = (run.results.get("valid_score") for run in self.runs)
-        order = sorted((s is None, -(s or 0), place) for place, s in enumerate(valid))
-        best = sorted(place for *_, place in order[: len(COLOURS)])
-        return {place: colour for colour, place in enumerate(best)}
+        """The colour for each run's place, for as many of the best as there are colours."""
+        return {place: colour for colour, place in enumerate(sorted(self.ranked[: len(COLOURS)]))}
 
     def settings(self, differing: bool) -> Columns:
         """The resolved settings that differ among the runs that have them, or those that do not."""
         configs = [{"experiment": r.record["experiment"]} | r.record["config"] for r in self.runs]
-        columns = _columns(configs, str)
+        columns = _columns(configs, lambda value: "none" if value is None else str(value))
         return {k: v for k, v in columns.items() if (len({*v} - {ABSENT}) > 1) == differing}
 
     def results(self) -> Columns:
@@ -51,7 +62,7 @@ class Comparison(NamedTuple):
         return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
 
 
-def _columns(rows: Sequence[Mapping[str, Any]], text: Any) -> Columns:
+def _columns(rows: Sequence[Mapping[str, Any]], text: Callable[[Any], str]) -> Columns:
     names = dict.fromkeys(name for row in rows for name in row)
     return {name: [text(row[name]) if name in row else ABSENT for row in rows] for name in names}
 

@@ -30,6 +30,7 @@ _COVERAGE = {
     r"(.*)_(accuracy|spearman)": r"\1_coverage",
     r"precision_at_\d+": "coverage",
     r"mean_average_precision": "query_coverage",
+    r"m[ia]cro_f1": "label_coverage",
 }
 
 
@@ -60,7 +61,7 @@ def arrange(results: Results) -> list[Score]:
         beside |= {*rivals, coverage}
     kept = (score for score in scores if score.name not in beside)
     return sorted(
-        kept, key=lambda score: (not is_headline(score.name), score.name == "valid_score")
+        kept, key=lambda score: (score.name == "valid_score", not is_headline(score.name))
     )
 
 
