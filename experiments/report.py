@@ -8,6 +8,7 @@ from pathlib import Path
 
 from absl import flags
 
+from latent import report
 from latent.errors import InputError
 
 from . import command
@@ -24,8 +25,6 @@ def main(argv: list[str]) -> None:
     named = [Path(argument).expanduser() for argument in command.parse(values, argv)]
     if not named:
         raise InputError("Give one run or several, as in: latent report runs/a runs/b")
-    from latent import report  # noqa: PLC0415
-
     folders = list(dict.fromkeys(run for folder in named for run in _runs(folder)))
     if len(folders) == 1:
         page = report.rebuild(folders[0], values.output)

@@ -1,5 +1,11 @@
-"""Offline pages about runs, built from their files alone. Importing this does not load JAX."""
+"""Offline pages about runs, built from their files alone, with no JAX."""
 
-from .pages import compare, rebuild, write
+from typing import TYPE_CHECKING
+
+from .. import _lazy
+
+if TYPE_CHECKING:
+    from .pages import compare, rebuild, write
 
 __all__ = ["compare", "rebuild", "write"]
+__getattr__, __dir__ = _lazy.exports(__name__, dict.fromkeys(__all__, "pages"))

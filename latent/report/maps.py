@@ -39,9 +39,12 @@ def of(run: Run) -> list[dict[str, Any]]:
         return [_map("Both spaces", both, groups=sides)]
     if run.record["experiment"] == "lsa":
         words, documents = _first(folder, 1, 2), _first(folder / "documents", 1, 2)
-        return [_map("Words", words), _map("Documents", documents, run.extra("snippets.json"))]
+        return [
+            _map("Words", words),
+            _map("Documents", documents, run.extra("snippets.json", list)),
+        ]
     table, groups = _first(folder), run.array("groups")
-    labels = (run.extra("names.json") or {}).get("entity_labels")
+    labels = run.extra("names.json", dict).get("entity_labels")
     notes = labels and [labels.get(name, "") for name in table.names]
     groups = run.array("types") if groups is None else groups
     return [_map("Map", table, notes, groups, by_length=run.is_dense)]
@@ -57,7 +60,7 @@ def _first(folder: Path, tables: int = 1, maps: int = 1) -> Table:
         with (folder / "names.txt").open(encoding="utf-8", newline="\n") as lines:
             names = [line.removesuffix("\n") for line in itertools.islice(lines, count)]
     except (OSError, ValueError, EOFError, ZeroDivisionError) as error:
-        raise InputError(f"{path} or its names cannot be read: {error}") from error
+        raise InputError(f"{path} or names.txt cannot be read: {error}") from error
     rows = np.array(vectors[:count], np.float32)
     if not 0 < len(names) == count or not np.isfinite(rows).all():
         raise InputError(f"{path} is damaged: it needs a finite row for each line of names.txt.")

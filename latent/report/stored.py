@@ -52,11 +52,11 @@ class Run(NamedTuple):
                 if "step" in numbers:
                     yield numbers
 
-    def extra(self, name: str) -> Any:
-        """A JSON file, or None if it is absent or large."""
+    def extra(self, name: str, kind: type) -> Any:
+        """The list or dict in a JSON file; an empty one if the file is absent or large."""
         path = self.folder / name
         is_small = path.exists() and path.stat().st_size <= MAX_EXTRA_BYTES
-        return runs.read_json(path) if is_small else None
+        return _read(path, kind) if is_small else kind()
 
     def array(self, name: str) -> np.ndarray | None:
         """One of the model's arrays, or None if it is absent, large or damaged."""
@@ -76,10 +76,14 @@ def read(location: files.Location, results: Results | None = None) -> Run:
     if not all(isinstance(record.get(name), kind) for name, kind in parts.items()):
         raise InputError(f"{folder / 'config.json'} is damaged: it does not hold a run's settings.")
     if results is None:
-        results = runs.read_json(folder / "results.json") if runs.is_finished(folder) else {}
-    if not isinstance(results, Mapping):
-        raise InputError(f"{folder / 'results.json'} is damaged: it does not hold named figures.")
+        results = _read(folder / "results.json", dict) if runs.is_finished(folder) else {}
     return Run(folder, record, {k: v if _is_number(v) else None for k, v in results.items()})
+
+
+def _read(path: Path, kind: type) -> Any:
+    if not isinstance(found := runs.read_json(path), kind):
+        raise InputError(f"{path} is damaged: it does not hold a {kind.__name__}.")
+    return found
 
 
 def _is_number(value: object) -> bool:
