@@ -11,6 +11,8 @@ from absl import flags
 
 from latent.errors import Diverged, InputError, suggest
 
+from . import machines
+
 HELP = ("-h", "--help", "-help")
 
 
@@ -24,8 +26,13 @@ def execute(main: Callable[[list[str]], None], argv: Sequence[str] | None = None
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
+    with machines.stopping_together():
+        _guarded(main, list(sys.argv[1:] if argv is None else argv))
+
+
+def _guarded(main: Callable[[list[str]], None], argv: list[str]) -> None:
     try:
-        main(list(sys.argv[1:] if argv is None else argv))
+        main(machines.join(argv))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, Diverged, OSError, MemoryError) as error:

@@ -7,6 +7,7 @@ Put spaces between values that hold commas: --grid='hidden=64,32 128,64'.
 
 import contextlib
 import dataclasses
+import functools
 import importlib
 import itertools
 import logging
@@ -14,6 +15,8 @@ import math
 import random
 import shlex
 import sys
+import traceback
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -58,13 +61,15 @@ def main(argv: list[str]) -> None:
     folder = Path(values.workdir).expanduser()
     _claim(folder, {"experiment": experiment.name, "trials": commands})
     logging.getLogger("latent").setLevel(logging.WARNING)
-    for number in range(values.task, len(trials), values.tasks):
-        if not (leaderboard.run_of(folder, number) / "results.json").exists():
+    own = range(values.task, len(trials), values.tasks)
+    due = [n for n in own if not (leaderboard.run_of(folder, n) / "results.json").exists()]
+    if due:
+        print(f"Running {len(due)} of {len(trials)} trials.", file=sys.stderr)
+        for number, ending in _attempt(experiment, {n: configs[n] for n in due}, folder):
             print(
-                f"Trial {number} of {len(trials)}: {' '.join(_as_flags(trials[number]))}",
+                f"Trial {number}: {' '.join(_as_flags(trials[number]))}\n  {ending}",
                 file=sys.stderr,
             )
-            _attempt(experiment, configs[number], leaderboard.run_of(folder, number))
     if best := leaderboard.summarize(folder, choices, len(seeds)):
         words = "latent", experiment.name, *shared, *_as_flags(best.choice)
         print(f"\nThe best:\n  {shlex.join(words)}")
@@ -125,22 +130,35 @@ def _claim(folder: Path, plan: dict) -> None:
         raise InputError(f"{folder} holds another sweep, or other files. Choose another workdir.")
 
 
-def _attempt(experiment: Experiment, config: Any, run: Path) -> None:
-    """What a trial prints goes to a log beside it. If it fails, the sweep goes on."""
-    import jax  # noqa: PLC0415
+def _attempt(
+    experiment: Experiment, configs: dict[int, Any], folder: Path
+) -> Iterator[tuple[int, str]]:
+    """How each trial ends. What it would print goes to a log beside it."""
+    from latent.fit import trials  # noqa: PLC0415
+    from latent.training import devices  # noqa: PLC0415
 
-    try:
-        with (
-            run.with_suffix(".log").open("w") as log,
-            contextlib.redirect_stdout(log),
-            contextlib.redirect_stderr(log),
-        ):
-            experiment.run(config, run)
-    except Exception as error:
-        print(
-            f"  It failed: {' '.join(str(error).split()) or type(error).__name__}", file=sys.stderr
-        )
-    jax.clear_caches()  # Or memory would grow with every trial's compiled code.
+    if devices.mesh().is_multi_process:
+        raise InputError("A sweep does not join machines. Give each a --task of --tasks.")
+    experiment = experiment._replace(
+        demo=functools.cache(lambda make=experiment.demo: _lasting(make()))
+    )  # type: ignore[misc]
+    numbers, runs = list(configs), [leaderboard.run_of(folder, number) for number in configs]
+    wanted = list(map(trials.Trial, map(experiment.arguments, configs.values()), runs))
+    for i, model in trials.each(experiment.name, wanted, verbose=sys.stderr.isatty()):
+        with runs[i].with_suffix(".log").open("w") as log, contextlib.redirect_stdout(log):
+            if isinstance(model, Exception):
+                traceback.print_exception(model, file=log)
+                ending = f"It failed: {' '.join(str(model).split()) or type(model).__name__}"
+            else:
+                experiment.show(model, configs[numbers[i]], runs[i])
+                score = model.results["valid_score"]
+                ending = f"valid_score {'none' if score is None else format(score, '.5g')}"
+        yield numbers[i], ending
+
+
+def _lasting(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Built-in data that every trial can read."""
+    return {name: list(x) if isinstance(x, Iterator) else x for name, x in arguments.items()}
 
 
 if __name__ == "__main__":

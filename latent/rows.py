@@ -2,6 +2,8 @@
 
 An update is a vector of row ids, which may repeat, and one gradient an id. Ids past the
 table's end are padding, and change nothing.
+
+A table may be sharded: along the axis that `shards` names, the devices hold equal runs of its rows.
 """
 
 from collections.abc import Callable
@@ -27,9 +29,18 @@ class Optimizer(NamedTuple):
     """Whether rows that have no gradient can move."""
 
 
-def take(table: Table, ids: Int[Array, "..."]) -> Float[Array, "... dim"]:
+def take(
+    table: Table, ids: Int[Array, "..."], shards: str | None = None
+) -> Float[Array, "... dim"]:
     """The rows at `ids`. Padding reads the last row, so give it no weight."""
-    return jnp.asarray(table).at[ids].get(mode="clip", wrap_negative_indices=False)
+    if shards is None:
+        return jnp.asarray(table).at[ids].get(mode="clip", wrap_negative_indices=False)
+    wanted = jax.lax.all_gather(
+        jnp.minimum(ids, len(table) * jax.lax.axis_size(shards) - 1), shards
+    )
+    wanted -= len(table) * jax.lax.axis_index(shards)
+    is_own = (wanted >= 0) & (wanted < len(table))
+    return jax.lax.psum_scatter(jnp.where(is_own[..., None], take(table, wanted), 0), shards)
 
 
 def gather_updates(
@@ -61,18 +72,24 @@ def sgd(max_repeats: float = 2.0) -> Optimizer:
     return Optimizer(lambda table: (), update)
 
 
-def adagrad(epsilon: float = 1e-10) -> Optimizer:
-    """Adagrad on each element (Duchi et al. 2011), after summing the repeats of a row."""
+def adagrad(epsilon: float = 1e-10, by_row: bool = False) -> Optimizer:
+    """Adagrad on each element (Duchi et al. 2011), after summing the repeats of a row.
+
+    `by_row` keeps one sum a row (Lerer et al. 2019), which halves the memory and learns slower.
+    """
+
+    def pooled(squares: Table) -> Table:
+        return squares.mean(1, keepdims=True) if by_row else squares
 
     def update(
         table: Table, squares: Table, ids: Ids, grads: Grads, rate: ArrayLike
     ) -> tuple[Table, Table]:
         ids, grads = _sum_repeats(ids, grads, len(table))
-        squares = _add(squares, ids, grads**2)
+        squares = _add(squares, ids, pooled(grads**2))
         steps = -grads * jax.lax.rsqrt(take(squares, ids) + epsilon) * rate
         return _add(table, ids, steps), squares
 
-    return Optimizer(jnp.zeros_like, update)
+    return Optimizer(lambda table: jnp.zeros_like(pooled(table)), update)
 
 
 def from_optax(make: Callable[[Any], optax.GradientTransformation]) -> Optimizer:
@@ -90,14 +107,23 @@ def from_optax(make: Callable[[Any], optax.GradientTransformation]) -> Optimizer
     return Optimizer(lambda table: make(1.0).init(table), update, dense=True)
 
 
-def frozen(optimizer: Optimizer, count: int) -> Optimizer:
-    """`optimizer`, leaving the first `count` rows as they are."""
+def confined(optimizer: Optimizer, frozen: int = 0, shards: str | None = None) -> Optimizer:
+    """`optimizer`, leaving the first `frozen` rows as they are.
+
+    With `shards`, ids are those of the whole table, and each device updates the rows that it has.
+    """
 
     def update(table: Table, state: Any, ids: Ids, *rest: Any) -> tuple[Table, Any]:
-        new, state = optimizer.update(table, state, jnp.where(ids < count, len(table), ids), *rest)
-        return (new.at[:count].set(table[:count]) if optimizer.dense else new), state
+        first = len(table) * jax.lax.axis_index(shards) if shards else 0
+        is_own = (ids >= jnp.maximum(first, frozen)) & (ids < first + len(table))
+        new, state = optimizer.update(
+            table, state, jnp.where(is_own, ids - first, len(table)), *rest
+        )
+        if optimizer.dense and frozen:
+            new = jnp.where(first + jnp.arange(len(table))[:, None] < frozen, table, new)
+        return new, state
 
-    return optimizer._replace(update=update) if count else optimizer
+    return optimizer._replace(update=update) if frozen or shards else optimizer
 
 
 def merge(start: Table, *ends: Table) -> Table:

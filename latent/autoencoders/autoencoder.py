@@ -55,10 +55,11 @@ def step(
     rate: ArrayLike,
     model: Model,
     axis_name: str | None = None,
+    weights: Float[Array, " n"] | None = None,
 ) -> tuple[State, Metrics]:
     """Descends the mean loss. With `axis_name`, each device brings as many rows, and one key."""
 
     def objective(params: Params) -> Metrics:
-        return {"loss": loss(params, key, x, model, axis_name).mean()}
+        return {"loss": core.mean(loss(params, key, x, model, axis_name), weights)}
 
     return core.descend(state, objective, rate, model, axis_name)

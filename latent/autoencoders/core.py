@@ -140,6 +140,15 @@ def descend(
     return State(params, optimizer, state.step + 1), metrics
 
 
+def mean(values: Float[Array, "n ..."], weights: Float[Array, " n"] | None) -> Array:
+    """Over a device's rows. `weights` average 1 over all devices; padding has 0."""
+    return (
+        values.mean(0)
+        if weights is None
+        else jnp.tensordot(weights, values, 1, precision="highest") / len(values)
+    )
+
+
 def row_keys(key: PRNGKeyArray, n: int, axis_name: str | None = None) -> PRNGKeyArray:
     """A key for each of a device's n rows, the same however the batch is split."""
     first = 0 if axis_name is None else n * jax.lax.axis_index(axis_name)

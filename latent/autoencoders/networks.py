@@ -13,6 +13,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
+from .. import products
+
 
 class Pair(NamedTuple):
     encoder: Any
@@ -30,8 +32,8 @@ class MLP(nn.Module):
     def __call__(self, x: Array) -> Array:
         x = x.reshape(len(x), -1)
         for width in self.hidden:
-            x = nn.silu(nn.Dense(width)(x))
-        return nn.Dense(self.outputs, kernel_init=_init(self.silent))(x)
+            x = nn.silu(_dense(width)(x))
+        return _dense(self.outputs, self.silent)(x)
 
 
 class ConvEncoder(nn.Module):
@@ -98,6 +100,13 @@ def conv(
 
 BUILT_IN = {"linear": mlp, "mlp": mlp, "conv": conv}
 _NECK = 256
+
+
+def _dense(width: int, silent: bool = False) -> nn.Dense:
+    rounded = (
+        (lambda x, kernel, *_, **__: products.mix(x, kernel)) if products.is_bfloat16() else None
+    )
+    return nn.Dense(width, kernel_init=_init(silent), dot_general=rounded)
 
 
 def _conv(width: int, silent: bool = False) -> nn.Conv:

@@ -114,7 +114,13 @@ def terms(
     return Terms(core.reconstruction_loss(h, x[:, None], model), log_ratio, losses.gaussian_kl(*q))
 
 
-def loss(t: Terms, model: Model, beta: ArrayLike = 1.0, axis_name: str | None = None) -> Array:
+def loss(
+    t: Terms,
+    model: Model,
+    beta: ArrayLike = 1.0,
+    axis_name: str | None = None,
+    weights: Float[Array, " n"] | None = None,
+) -> Array:
     """One value an example. `beta` scales the KL, for a warm-up."""
     alpha = jnp.asarray(model.alpha)
     if model.samples > 1:
@@ -122,7 +128,8 @@ def loss(t: Terms, model: Model, beta: ArrayLike = 1.0, axis_name: str | None = 
         return -(1 - alpha) * _log_mean_exp(log_weights)
     kl = t.kl
     if model.free_bits:
-        mean = kl.mean(0) if axis_name is None else jax.lax.pmean(kl.mean(0), axis_name)
+        mean = core.mean(kl, weights)
+        mean = mean if axis_name is None else jax.lax.pmean(mean, axis_name)
         kl = jnp.where(mean[None] > model.free_bits, kl, model.free_bits)
     return alpha * t.reconstruction.mean(1) + (1 - alpha) * beta * kl.sum(-1)
 
@@ -135,6 +142,7 @@ def step(
     model: Model,
     beta: ArrayLike = 1.0,
     axis_name: str | None = None,
+    weights: Float[Array, " n"] | None = None,
 ) -> tuple[State, Metrics]:
     """Descends the mean loss. With `axis_name`, each device brings as many rows, and one key."""
     data_key, key = jax.random.split(key)
@@ -142,8 +150,11 @@ def step(
 
     def objective(params: Params) -> Metrics:
         t = terms(params, key, x, model, model.samples, axis_name)
-        means = loss(t, model, beta, axis_name), t.reconstruction, t.kl.sum(-1)
-        return dict(zip(("loss", "reconstruction", "kl"), map(jnp.mean, means), strict=True))
+        return {
+            "loss": core.mean(loss(t, model, beta, axis_name, weights), weights),
+            "reconstruction": core.mean(t.reconstruction.mean(1), weights),
+            "kl": core.mean(t.kl.sum(-1), weights),
+        }
 
     return core.descend(state, objective, rate, model, axis_name)
 

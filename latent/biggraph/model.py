@@ -37,7 +37,7 @@ class Model:
     scores (n, k) to losses (n). `batch_negatives` also corrupts an edge with the others of its
     chunk, and `loop_negatives` with its own other end. `relation_prediction` weighs a second
     loss, the softmax over relations given both ends (Chen et al. 2021). The first `frozen`
-    entities are never updated.
+    entities are never updated. With `sharded`, each device of `step` holds only its own entities.
     """
 
     scorer: scorers.Scorer = scorers.compose()
@@ -50,6 +50,7 @@ class Model:
     optimizer: rows.Optimizer = rows.adagrad()
     frozen: int = 0
     relation_prediction: float = 0.0
+    sharded: bool = False
 
 
 class Params(NamedTuple):
@@ -102,12 +103,12 @@ def step(
 
     With `axis_name`, each device brings its share of the chunks, and all get the same new state.
     """
-    ids = _ids(state.params, chunks, model)
+    ids, shards = _ids(state.params, chunks, model), axis_name if model.sharded else None
     total, grads = jax.value_and_grad(
         lambda x, r: jnp.vdot(chunks.weights, _loss(x, r, chunks, model)), argnums=(0, 1)
-    )(*map(rows.take, state.params, ids))
+    )(*map(rows.take, state.params, ids, (shards, None)))
     total, weight = rows.summed((total, chunks.weights.sum()), axis_name)
-    optimizers = rows.frozen(model.optimizer, model.frozen), model.optimizer
+    optimizers = rows.confined(model.optimizer, model.frozen, shards), model.optimizer
     (entities, entity_state), (relations, relation_state) = (
         optimizer.update(table, saved, *rows.gather_updates(i, grad, axis_name), rate)
         for optimizer, table, saved, i, grad in zip(optimizers, *state, ids, grads, strict=True)

@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.sharding import NamedSharding, PartitionSpec
 from jaxtyping import Float, Int
 
 from ..errors import Diverged
@@ -37,6 +38,15 @@ class Known:
         return rows, entities[np.arange(len(rows)) + (last - np.cumsum(last - first))[rows]]
 
 
+def bearing(known: Edges, edges: Edges, is_rival: np.ndarray) -> Edges:
+    """Those `known` edges that filter a rival from the ranking of some of `edges`."""
+    wanted = np.zeros(len(known), bool)
+    for side in range(2):
+        rows = np.flatnonzero(is_rival[known[:, 2 * side]])
+        wanted[rows[np.isin(_keys(known[rows], side), _keys(edges, side))]] = True
+    return known[wanted]
+
+
 def ranker(
     score: Callable[[Any, jax.Array, int, jax.Array | None], jax.Array],
     known: Known,
@@ -47,41 +57,28 @@ def ranker(
 
     `score(params, edges, side, candidates)` scores the candidate ids, or all entities for None.
     With `sample`, only those distinct entities are rivals. A tie takes its mean rank.
+    The work is shared by the devices that `params` are on.
     """
     rivals = np.arange(len(types)) if sample is None else sample
     column = np.full(len(types), -1)
     column[rivals] = np.arange(len(rivals))
-    size = int(np.clip(_SCORES // len(rivals), 16, 512))
-
-    @jax.jit(static_argnums=2)
-    def beaten(params: Any, edges: jax.Array, side: int, types: Any, rivals: Any) -> Any:
-        """How far each rival outranks the truth: 1, a half for a tie, or 0."""
-        true, rows = edges[:, 2 * side], jnp.arange(size)
-        with jax.default_matmul_precision("highest"):
-            ids = None if sample is None else jnp.concatenate([rivals, true])
-            scores = score(params, edges, side, ids)
-        own = scores[rows, true if sample is None else len(rivals) + rows][:, None]
-        scores = scores[:, : len(rivals)]
-        counts = (rivals[None] != true[:, None]) & (types[rivals][None] == types[true][:, None])
-        # A score that is not finite makes its whole row NaN.
-        ahead = counts * (jnp.sign(scores - own) + 1) / 2 + 0 * scores + 0 * own
-        return ahead, ahead.sum(1)
-
-    pick = jax.jit(lambda ahead, rows, columns: ahead[rows, columns])
     constants = jnp.asarray(types), jnp.asarray(rivals)
 
     def rank(params: Any, edges: Edges) -> tuple[Ranks, Ranks]:
         raw, removed = np.zeros((2, len(edges), 2))
         params = jax.device_put(params)
+        split, whole = _shardings(params)
+        size = int(np.clip(_SCORES // len(rivals), 16, 512)) * (split.num_devices if split else 1)
         for side, start in np.ndindex(2, -(-len(edges) // size)):
             block = edges[start * size : (start + 1) * size]
             here = slice(start * size, start * size + len(block))
-            ahead, total = beaten(params, np.resize(block, (size, 3)), side, *constants)
+            static = score, side, sample is not None, split, whole
+            ahead, total = _beaten(params, np.resize(block, (size, 3)), *constants, *static)
             rows, entities = known.answers(block, side)
             pairs = np.stack([rows, column[entities]])[:, column[entities] >= 0]
             for first in range(0, pairs.shape[1], _PAIRS):
                 part = pairs[:, first : first + _PAIRS]
-                found = pick(ahead, *np.pad(part, ((0, 0), (0, _PAIRS - part.shape[1]))))
+                found = _pick(ahead, np.pad(part, ((0, 0), (0, _PAIRS - part.shape[1]))), whole)
                 found = np.asarray(found)[: part.shape[1]]
                 removed[here, side] += np.bincount(part[0], found, len(block))
             raw[here, side] = 1 + np.asarray(total)[: len(block)]
@@ -90,6 +87,51 @@ def ranker(
         return raw, raw - removed
 
     return rank
+
+
+@jax.jit(static_argnums=(4, 5, 6, 7, 8))
+def _beaten(
+    params: Any,
+    edges: Any,
+    types: Any,
+    rivals: Any,
+    score: Callable,
+    side: int,
+    is_sample: bool,
+    split: Any,
+    whole: Any,
+) -> tuple[jax.Array, jax.Array]:
+    """How far each rival outranks the truth: 1, a half for a tie, or 0; and each row's sum."""
+    edges = _placed(edges, split)
+    true, rows = edges[:, 2 * side], jnp.arange(len(edges))
+    with jax.default_matmul_precision("highest"):
+        scores = score(params, edges, side, jnp.concatenate([rivals, true]) if is_sample else None)
+    columns = len(rivals) + rows if is_sample else true
+    own, scores = jnp.take_along_axis(scores, columns[:, None], 1), scores[:, : len(rivals)]
+    counts = (rivals[None] != true[:, None]) & (types[rivals][None] == types[true][:, None])
+    # A score that is not finite makes its whole row NaN.
+    ahead = counts * (jnp.sign(scores - own) + 1) / 2 + 0 * scores + 0 * own
+    return _placed(ahead, split), _placed(ahead.sum(1), whole)
+
+
+@jax.jit(static_argnums=2)
+def _pick(ahead: jax.Array, pairs: Any, whole: Any) -> jax.Array:
+    return _placed(ahead[pairs[0], pairs[1]], whole)
+
+
+def _shardings(params: Any) -> tuple[NamedSharding | None, NamedSharding | None]:
+    """Of the edges, and of what comes back. With a sharded table, devices divide the rivals."""
+    first = jax.tree.leaves(params)[0].sharding
+    if first.num_devices == 1:
+        return None, None
+    split, whole = (
+        NamedSharding(first.mesh, PartitionSpec(*x)) for x in ([first.mesh.axis_names], ())
+    )
+    return split if first.is_fully_replicated else None, whole
+
+
+def _placed(x: jax.Array, sharding: NamedSharding | None) -> jax.Array:
+    return x if sharding is None else jax.lax.with_sharding_constraint(x, sharding)
 
 
 def summary(ranks: np.ndarray) -> dict[str, float]:

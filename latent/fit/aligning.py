@@ -14,7 +14,7 @@ from ..embedding import Embedding
 from ..errors import InputError, NotAligned
 from ..io import datasets, files, runs, tables
 from ..settings import Align
-from . import run
+from . import run, sharing
 from .translation import AlignModel
 
 LEAST_NAMES = 20
@@ -131,7 +131,10 @@ def embedding(source: Any, settings: Align) -> Embedding:
     if source is None:
         raise InputError("Give both source and target.")
     if isinstance(source, str | os.PathLike):
-        source = Embedding.load(datasets.place(source), settings.limit, settings.encoding)
+        path, options = datasets.place(source), (settings.limit, settings.encoding)
+        source = sharing.once(
+            lambda: Embedding.load(path, *options), "vectors", str(path), *options
+        )
     first = Embedding(source.names[: settings.limit], source.vectors[: settings.limit])
     if (
         np.count_nonzero(method.normalize(first.vectors).any(1)) < LEAST_NAMES

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import math
 import time
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -15,8 +16,10 @@ from ..errors import InputError
 from ..io import files, masks, runs
 from ..io.examples import Layout, Rows
 from ..settings import Autoencoder
-from . import dense, neural, run, uses
+from . import dense, neural, neural_job, own, run, uses
 from .neural_model import AutoencoderModel
+
+SETTINGS = Autoencoder
 
 
 def autoencoder(
@@ -27,27 +30,21 @@ def autoencoder(
     `settings` are the fields of `latent.settings.Autoencoder`. With `workdir` the call keeps a run
     there, and the same call resumes it. `verbose` shows progress.
     """
-    began, requested = time.monotonic(), Autoencoder.of(settings)
+    requested = SETTINGS.of(settings)
     with run.claim(workdir, "autoencoder", requested) as folder:
-        rows, resolved, record = neural.prepare(
-            data, requested, AutoencoderModel, folder, "autoencoder"
-        )
-        if folder and runs.is_finished(folder):
-            return AutoencoderModel.load(folder).with_network(requested.network)
-        read = time.monotonic()
-        model, baseline, results = _train(rows, resolved, record, workdir=folder, verbose=verbose)
-        trained = time.monotonic()
-        measured, drawings = _measure(model, baseline, rows)
-        model.results.update(measured | results, read_seconds=read - began)
-        return neural.finished(
-            model, rows, lambda: {name: draw() for name, draw in drawings.items()}, folder, trained
-        )
+        return plan(data, requested, folder).complete(verbose)
 
 
-def _train(
-    rows: neural.Data, settings: Any, record: dict, **options: Any
-) -> tuple[AutoencoderModel, uses.Linear, run.Results]:
-    """The model, PCA of the same size, and the figures of training."""
+def plan(data: Any, requested: Autoencoder, folder: Path | None) -> neural.Plan:
+    began = time.monotonic()
+    rows, settings, record = neural.prepare(
+        data, requested, AutoencoderModel, folder, "autoencoder"
+    )
+    if folder and runs.is_finished(folder):
+        return neural.Plan(
+            None, lambda _: AutoencoderModel.load(folder).with_network(requested.network)
+        )
+    read = time.monotonic()
     layout, dim = rows.found.layout, settings.dim
     noise, hide = _noise(settings, layout), _hide(settings, layout)
     if dim >= math.prod(layout.shape) and not (noise or hide):
@@ -55,11 +52,11 @@ def _train(
             f"dim is {dim} and rows have {math.prod(layout.shape)} numbers, so the network "
             "could copy them. Lower dim, or set noise or hide."
         )
-    with run.own_code(record):
+    with own.blamed(record):
         blank = neural.draft(AutoencoderModel, rows, settings, record)
-        damage = *noise, *map(corruptions.sometimes, hide)
+        damage = *noise, *map(_sometimes, hide)
         pure = neural.trainable(
-            blank.pure, settings, loss=run.function(settings.loss), corruptions=damage
+            blank.pure, settings, loss=own.function(settings.loss), corruptions=damage
         )
     (linear, spectrum), start = neural.components(rows, dim), None
     if settings.shortcut:
@@ -68,15 +65,26 @@ def _train(
     valid = _repeated(rows.sample("valid")) if noise or hide else rows.sample("valid")
     seen = _damaged(blank, valid, noise + hide) if noise or hide else valid
 
-    def step(state: Any, key: Any, x: Any, rate: Any, _: Any, axis_name: str | None) -> Any:
-        return method.step(state, key, x, rate, pure, axis_name)
-
     def score(params: Any) -> float:
         now = blank.with_params(params)
         return -uses.squared_error(now.rows(now.latents(seen)), valid)
 
-    params, results = neural.train(rows, settings, pure, start, step, score, record, **options)
-    return blank.with_params(params), uses.Linear(linear), {"valid_score": score(params)} | results
+    def finish(params: Any, training: run.Results) -> AutoencoderModel:
+        trained, model = time.monotonic(), blank.with_params(params)
+        measured, drawings = _measure(model, uses.Linear(linear), rows)
+        model.results.update(
+            measured, valid_score=score(params), **training, read_seconds=read - began
+        )
+        return neural.finished(
+            model, rows, lambda: {name: draw() for name, draw in drawings.items()}, folder, trained
+        )
+
+    job = neural_job.job(_descend, pure, rows.part("train"), rows.scaling, settings, layout)
+    return neural.plan(rows, settings, job, start, score, finish, record, folder)
+
+
+def _descend(state: Any, key: Any, x: Any, rate: Any, model: Any, done: Any, shared: dict) -> Any:
+    return method.step(state, key, x, rate, model, **shared)
 
 
 def _measure(model: AutoencoderModel, baseline: uses.Linear, rows: neural.Data) -> uses.Report:
@@ -127,9 +135,7 @@ def _noise(settings: Any, layout: Layout) -> tuple[corruptions.Corruption, ...]:
         layout.pixels or settings.sigmoid
     )
     ends = {"low": -2.0, "high": 2.0} if is_standardized else {}
-    return (
-        functools.partial(getattr(corruptions, settings.noise), level=settings.noise_level, **ends),
-    )
+    return (_corruption(settings.noise, level=settings.noise_level, **ends),)
 
 
 def _hide(settings: Any, layout: Layout) -> tuple[corruptions.Corruption, ...]:
@@ -138,4 +144,13 @@ def _hide(settings: Any, layout: Layout) -> tuple[corruptions.Corruption, ...]:
         return (lambda _, x: corruptions.masked(x, hidden.reshape(layout.shape)),)
     if settings.hide == "none":
         return ()
-    return (functools.partial(getattr(corruptions, settings.hide), level=settings.hide_share),)
+    return (_corruption(settings.hide, level=settings.hide_share),)
+
+
+# The same settings give the same function, so that such trials can train together.
+@functools.lru_cache(64)
+def _corruption(name: str, **options: float) -> corruptions.Corruption:
+    return functools.partial(getattr(corruptions, name), **options)
+
+
+_sometimes = functools.lru_cache(64)(corruptions.sometimes)

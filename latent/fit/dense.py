@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..io import examples, runs
 from ..io.examples import Examples, Layout, Rows
 from ..settings import Dense
-from . import run
+from . import run, sharing
 
 SHOWN = 12
 """Examples in a row of a figure."""
@@ -78,7 +78,12 @@ def read(
     data: Any, settings: Dense, like: Layout | None = None, missing: bool = False
 ) -> tuple[Examples, examples.Split, Iterable[Any]]:
     """The examples, their split, and what identifies them."""
-    found = examples.read(data, settings, like, missing)
+    layout = [
+        getattr(settings, field.name) for field in dataclasses.fields(Dense) if field.name != "seed"
+    ]
+    found = sharing.once(
+        lambda: examples.read(data, settings, like, missing), "rows", data, like, missing, *layout
+    )
     split = examples.split(found, settings.seed)
     log.info(
         f"Read {len(found.x):,} rows of {' x '.join(map(str, found.layout.shape))} numbers: "

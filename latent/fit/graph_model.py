@@ -14,10 +14,10 @@ from ..biggraph import model as biggraph
 from ..biggraph import scorers
 from ..embedding import Embedding
 from ..errors import InputError, UnknownName, require_choice, suggest
-from ..io import files, runs
+from ..io import files, runs, vectors
 from ..io.triples import Edges, Names, contains
 from ..settings import BigGraph
-from . import run
+from . import own, run
 
 
 class Prediction(NamedTuple):
@@ -27,10 +27,19 @@ class Prediction(NamedTuple):
     """Whether the edge is in the data, in any split."""
 
 
+class Contents(NamedTuple):
+    """All of a model that grows with its graph."""
+
+    names: Names
+    params: biggraph.Params
+    types: np.ndarray
+    edges: Edges
+
+
 def scoring(settings: Any, scorer: str | Callable | None) -> biggraph.Model:
     """The part of the pure model that scores edges."""
     built = scorers.compose(settings.operator, settings.comparator)
-    chosen = scorers.from_function(run.function(scorer)) if scorer else built
+    chosen = scorers.from_function(own.function(scorer)) if scorer else built
     return biggraph.Model(chosen, reciprocal=settings.reciprocal)
 
 
@@ -42,14 +51,17 @@ class GraphModel(run.Trained):
     """
 
     settings: BigGraph
-    names: Names = dataclasses.field(repr=False)
-    params: biggraph.Params = dataclasses.field(repr=False)
-    types: np.ndarray = dataclasses.field(repr=False)
-    edges: Edges = dataclasses.field(repr=False)
+    contents: Callable[[], Contents] = dataclasses.field(repr=False)
+    """A run in partitions is read from its folder, when one of these is first used."""
     test: Edges = dataclasses.field(repr=False)
     by_relation: dict[str, run.Results] = dataclasses.field(repr=False)
     scorer: str | Callable | None = None
     """The user's own scorer. A stored run only names it: see `with_scorer`."""
+
+    names = property(lambda self: self.contents().names)
+    params = property(lambda self: self.contents().params)
+    types = property(lambda self: self.contents().types)
+    edges = property(lambda self: self.contents().edges)
 
     @functools.cached_property
     def embedding(self) -> Embedding:
@@ -117,28 +129,29 @@ class GraphModel(run.Trained):
         return [Prediction(names[i], score, is_known) for i, score, is_known in rows]
 
     def finish(self, folder: Path) -> None:
-        runs.write_json(folder / "names.json", self.names._replace(entities=())._asdict())
+        vectors.write_folder(folder, self.names.entities, self.params.entities)
+        self.finish_beside(folder, self.names, self.params.relations, self.types, self.edges)
+
+    def finish_beside(
+        self, folder: Path, names: Names, relations: Any, types: Any, edges: Any
+    ) -> None:
+        """Completes a run whose entities are stored already. `edges` may come in blocks."""
+        runs.write_json(folder / "names.json", names._replace(entities=())._asdict())
         runs.write_json(folder / "by_relation.json", self.by_relation)
-        self.export("relations").save(folder / "relations", "npy")
-        arrays = {"relations": self.params.relations, "types": self.types, "edges": self.edges}
-        run.finish(folder, self.embedding, arrays | {"test": self.test}, self.results)
+        flat = relations.reshape(len(names.relations), -1)
+        Embedding(names.relations, flat).save(folder / "relations", "npy")
+        arrays = {"relations": relations, "types": types, "edges": edges, "test": self.test}
+        run.finish(folder, None, arrays, self.results)
 
     @classmethod
     def load(cls, workdir: files.Location) -> Self:
-        folder = Path(workdir)
-        results, record, settings, arrays = run.reopen(folder, BigGraph)
-        entities, names = Embedding.load(folder), Names(**runs.read_json(folder / "names.json"))
-        return cls(
-            results,
-            record,
-            settings,
-            names._replace(entities=entities.names, relations=tuple(names.relations)),
-            biggraph.Params(entities.vectors, arrays["relations"]),  # type: ignore[arg-type]
-            arrays["types"],
-            arrays["edges"],
-            arrays["test"],
-            runs.read_json(folder / "by_relation.json"),
-        )
+        folder = Path(workdir).absolute()
+        results, record, settings, arrays = run.reopen(folder, BigGraph, ["test"])
+        contents = functools.cache(functools.partial(read_contents, folder))
+        if settings.partitions == 1:
+            contents()
+        by_relation = runs.read_json(folder / "by_relation.json")
+        return cls(results, record, settings, contents, arrays["test"], by_relation)
 
     def _choices(self, edge: np.ndarray, gap: int) -> np.ndarray:
         alike = self.edges[self.edges[:, 1] == edge[1]]
@@ -187,6 +200,17 @@ class GraphModel(run.Trained):
             meanings = ", ".join(names[i] for i in lookup[name][:5])
             raise InputError(f"{name!r} names more than one {what}. Use one of: {meanings}")
         return lookup[name][0]
+
+
+def read_contents(folder: Path) -> Contents:
+    arrays, entities = runs.read_model(folder), Embedding.load(folder)
+    names = Names(**runs.read_json(folder / "names.json"))
+    return Contents(
+        names._replace(entities=entities.names, relations=tuple(names.relations)),
+        biggraph.Params(entities.vectors, arrays["relations"]),  # type: ignore[arg-type]
+        arrays["types"],
+        arrays["edges"],
+    )
 
 
 _score = jax.jit(biggraph.score, static_argnums=2)

@@ -1,6 +1,7 @@
 """BigGraph, from triples to a trained model."""
 
 import dataclasses
+import functools
 import logging
 import math
 import time
@@ -8,21 +9,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from ..biggraph import model as method
 from ..embedding import Embedding
 from ..errors import InputError
 from ..evaluation import ranking
-from ..io import files, runs, triples
+from ..io import buckets, files, runs, triples
 from ..settings import BigGraph
-from ..training import loop
-from . import graph_job, run
-from .graph_model import GraphModel, scoring
+from ..training import devices, loop, memory
+from . import graph_job, graph_scores, partitioned, run, sharing, tables
+from .graph_model import Contents, GraphModel
+from .graph_scores import VALID_EDGES
 
-VALID_EDGES = 5000
-"""The most validation edges that are ranked during training."""
+_READING = 1
+"""The least bytes of memory that reading takes, for each byte of the files."""
 
 log = logging.getLogger(__name__)
 
@@ -50,61 +51,78 @@ def biggraph(
     `settings` are the fields of `latent.settings.BigGraph`. With `workdir` the call keeps a run
     there, and the same call resumes it. `verbose` shows progress.
     """
-    began, requested = time.monotonic(), BigGraph.of(settings)
+    requested = BigGraph.of(settings)
     with run.claim(workdir, "biggraph", requested) as folder:
-        asked, (known, start, seen, typed) = _start(requested)
-        graph = _read(data, requested, known=known, trained=seen)
-        if typed and not graph.types.any():
-            raise InputError(f"{requested.init_from} has entity types. Give entity_types again.")
-        read = time.monotonic()
-        dim = run.dim_of(requested, start)
-        resolved: Any = graph_job.resolve(asked, graph, dim)
-        inputs = *graph.names[:2], *graph[1:6], *(t for t in start if t is not None)
-        resolved, record = run.settle(folder, "biggraph", requested, resolved, data, inputs)
-        if folder and runs.is_finished(folder):
-            return GraphModel.load(folder).with_scorer(requested.scorer)
-        model = _model(resolved, start)
-        edges = np.concatenate([graph.edges, seen[~triples.contains(graph.edges, seen)]])
-        rank = _ranker(graph, edges, model, resolved)
+        fit = _in_memory if requested.partitions == 1 else partitioned.fit
+        return fit(data, requested, folder, verbose)
 
-        def train(settings: Any, count: int, folder: Path | None, valid: Any = None) -> Any:
-            weighted = edges[:count], graph.weights[:count]
-            job, feeds = graph_job.job(*weighted, graph.types, model, settings)
-            every = feeds * math.ceil(min(VALID_EDGES, len(graph.valid)) * 10 / count)
-            validation = valid and loop.Validation(valid, every, settings.patience)
-            state = _init(graph.names, start, model, settings)
-            if valid:
-                run.begin(folder, record, job, state)
-            options = {"workdir": folder, "checkpoint_seconds": settings.checkpoint_seconds}
-            return *loop.train(job, state, validation=validation, verbose=verbose, **options), feeds
 
-        watched = np.random.default_rng(resolved.seed).permutation(graph.valid)[:VALID_EDGES]
-        params, history, feeds = train(
-            resolved, len(graph.train), folder, lambda p: float(np.mean(1 / rank(p, watched)[1]))
+def _in_memory(
+    data: triples.Triples, requested: BigGraph, folder: Path | None, verbose: bool
+) -> GraphModel:
+    began, (asked, start) = time.monotonic(), _start(requested)
+    graph, read = _read(data, requested, start), time.monotonic()
+    sizes = len(graph.types), len(graph.train), tables.dim_of(requested, start.tables)
+    inputs = *graph.names[:2], *graph[1:6], *(t for t in start.tables if t is not None)
+    settings: Any = graph_job.resolve(asked, *sizes)
+    settings, record = run.settle(folder, "biggraph", requested, settings, data, inputs)
+    if folder and runs.is_finished(folder):
+        return GraphModel.load(folder).with_scorer(requested.scorer)
+    model, init = _model(graph, start, settings)
+    edges = np.concatenate(
+        [graph.edges, start.trained[~triples.contains(graph.edges, start.trained)]]
+    )
+    rank = _ranker(graph, edges, model, settings)
+
+    def train(settings: Any, count: int, place: Path | None, score: Any = None) -> Any:
+        job, feeds = graph_job.job(
+            edges[:count], graph.weights[:count], graph.types, model, settings
         )
-        best = int(np.argmax([line.get("valid_score", -1) for line in history]))
-        trained = time.monotonic()
-        results, by_relation = _evaluate(graph, rank(params, graph.test), resolved)
-        results = {
-            "valid_score": history[best]["valid_score"],
-            **results,
-            "best_epoch": (best + 1) // feeds,
-            "edges_per_second": loop.throughput(history, "edges"),
-            "read_seconds": read - began,
-            "train_seconds": trained - read,
-            "evaluate_seconds": time.monotonic() - trained,
-        }
-        if resolved.refit:
-            log.info("Training again on all the edges. The figures are those of the first model.")
-            epochs = resolved.epochs if resolved.decay else (best + 1) // feeds
-            again = dataclasses.replace(resolved, epochs=epochs)
-            params = train(again, len(graph.weights), folder and folder / "refit")[0].params
+        every = feeds * math.ceil(min(VALID_EDGES, len(graph.valid)) * 10 / count)
+        validation = score and loop.Validation(score, every, settings.patience)
+        state = tables.start(init, len(graph.types), settings.seed, start.tables, job.sharded)
+        run.begin(folder, record, job, state)
+        return *loop.train(run.task(settings, job, state, place, validation), verbose), feeds
 
-        parts = graph.names, jax.device_get(params), graph.types, edges, graph.test
-        result = GraphModel(results, record, resolved, *parts, by_relation, requested.scorer)
-        if folder:
-            result.finish(folder)
+    watched = graph_scores.watched(graph.valid, settings.seed)
+    params, history, feeds = train(
+        settings, len(graph.train), folder, lambda p: float(np.mean(1 / rank(p, watched)[1]))
+    )
+    best = int(np.argmax([line.get("valid_score", -1) for line in history]))
+    trained, ranks = time.monotonic(), rank(params, graph.test)
+    results, by_relation = graph_scores.report(graph.test, ranks, graph.names.relations, settings)
+    results = {
+        "valid_score": history[best]["valid_score"],
+        **results,
+        **_sizes(graph),
+        **graph.counts,
+        "best_epoch": (best + 1) // feeds,
+        **graph_scores.timings(history, began, read, trained),
+    }
+    if settings.refit:
+        log.info("Training again on all the edges. The figures are those of the first model.")
+        epochs = settings.epochs if settings.decay else (best + 1) // feeds
+        again, params = dataclasses.replace(settings, epochs=epochs), None
+        params = train(again, len(graph.weights), folder and folder / "refit")[0].params
+
+    contents = Contents(
+        graph.names, tables.to_host(params, len(graph.types), None), graph.types, edges
+    )
+    result = GraphModel(
+        results, record, settings, lambda: contents, graph.test, by_relation, requested.scorer
+    )
+    result.keep(folder)
     return result
+
+
+def _model(graph: triples.Graph, start: _Start, settings: Any) -> tuple[method.Model, tables.Init]:
+    model = graph_job.model(settings, len(start.tables[0]) if settings.freeze else 0)
+    init = functools.partial(
+        method.init, relations=len(graph.names.relations), dim=settings.dim, model=model
+    )
+    remedy = "Set partitions, to keep most of them on disk; or lower dim, or use more devices."
+    sharded = tables.need_shards(init, len(graph.types), settings.shard, 1, remedy)
+    return dataclasses.replace(model, sharded=sharded), init
 
 
 def _start(requested: BigGraph) -> tuple[BigGraph, _Start]:
@@ -130,67 +148,34 @@ def _start(requested: BigGraph) -> tuple[BigGraph, _Start]:
     return settings, _Start(old.names, old.params, old.trained, bool(old.types.any()))
 
 
-def _read(data: triples.Triples, settings: BigGraph, **old: Any) -> triples.Graph:
+def _read(data: triples.Triples, settings: BigGraph, start: _Start) -> triples.Graph:
     extras = {name: getattr(settings, name) for name in ("entity_types", "entity_labels")}
     layout = {name: getattr(settings, name) for name in ("columns", "header", "encoding")}
-    graph = triples.read(data, seed=settings.seed, extras=extras, **old, **layout)
-    counts = ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in graph.counts.items())
-    log.info(
-        f"Read {len(graph.types):,} entities and {len(graph.names.relations):,} relations; "
-        f"{len(graph.train):,} edges to train on, {len(graph.valid):,} to validate and "
-        f"{len(graph.test):,} to test.\nFound {counts}."
-    )
+
+    def read() -> triples.Graph:
+        parts = buckets.given(data, extras)
+        remedy = "Set partitions, to stream it from disk."
+        memory.require(_READING * buckets.listed_bytes(parts), "Reading this graph", remedy)
+        old = {"known": start.names, "trained": start.trained}
+        return triples.read(parts, seed=settings.seed, **old, **layout)  # type: ignore[arg-type]
+
+    causes = data, settings.seed, settings.init_from, *extras.values(), *layout.values()
+    graph = sharing.once(read, "triples", *causes)
+    if start.typed and not graph.types.any():
+        raise InputError(f"{settings.init_from} has entity types. Give entity_types again.")
+    graph_scores.tell(_sizes(graph), graph.counts)
     return graph
 
 
-def _model(settings: Any, start: Tables) -> method.Model:
-    if not (settings.negatives or settings.all_negatives or settings.batch_negatives):
-        raise InputError("There are no negatives. Set negatives, all_negatives or batch_negatives.")
-    return dataclasses.replace(
-        scoring(settings, settings.scorer),
-        loss=run.function(settings.loss),
-        margin=settings.margin,
-        n3=settings.n3,
-        relation_prediction=settings.relation_prediction,
-        batch_negatives=settings.batch_negatives,
-        loop_negatives=settings.loop_negatives,
-        optimizer=run.row_optimizer(settings.optimizer),
-        frozen=len(start[0]) if settings.freeze else 0,
-    )
-
-
-def _init(names: triples.Names, start: Tables, model: method.Model, settings: Any) -> method.State:
-    sizes = len(names.entities), len(names.relations), settings.dim
-    return run.initial_state(lambda key: method.init(key, *sizes, model), settings.seed, start)
+def _sizes(graph: triples.Graph) -> dict[str, int]:
+    sizes = {f"{name}_edges": len(getattr(graph, name)) for name in triples.SPLITS}
+    return sizes | {"entities": len(graph.types), "relations": len(graph.names.relations)}
 
 
 def _ranker(
     graph: triples.Graph, known: triples.Edges, model: method.Model, settings: Any
 ) -> Callable:
-    def score(params: method.Params, edges: Any, side: int, ids: Any) -> jax.Array:
-        candidates = params.entities if ids is None else params.entities[ids]
-        return method.score_candidates(params, edges, side, candidates, model)
-
-    everyone = np.random.default_rng(settings.seed).permutation(len(graph.types))
-    by_type = (everyone[graph.types[everyone] == kind] for kind in np.unique(graph.types))
-    sample = (
-        np.concatenate([ids[: settings.candidates] for ids in by_type])
-        if settings.candidates
-        else None
-    )
-    return ranking.ranker(score, ranking.Known(known), graph.types, sample)
-
-
-def _evaluate(graph: triples.Graph, ranks: Any, settings: Any) -> tuple[dict, dict]:
-    """The test figures, overall and by relation. Sampled ones say so in their names."""
-    prefix = "test_sampled_" if settings.candidates else "test_"
-    order = np.argsort(graph.test[:, 1], kind="stable")
-    relations, firsts = np.unique(graph.test[order, 1], return_index=True)
-    by_relation = {
-        graph.names.relations[relation]: {"test_edges": len(rows)}
-        | ranking.report(ranks[0][rows], ranks[1][rows], prefix)
-        for relation, rows in zip(relations, np.split(order, firsts[1:]), strict=True)
-    }
-    sizes = {f"{name}_edges": len(getattr(graph, name)) for name in triples.SPLITS}
-    sizes |= {"entities": len(graph.types), "relations": len(graph.names.relations)}
-    return ranking.report(ranks[0], ranks[1], prefix) | sizes | graph.counts, by_relation
+    spare = -len(graph.types) % devices.count() if model.sharded else 0
+    types = np.pad(graph.types, (0, spare), constant_values=-1)
+    sample = graph_scores.sample(graph.types, settings)
+    return ranking.ranker(graph_scores.scorer(model), ranking.Known(known), types, sample)

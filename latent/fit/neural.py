@@ -1,7 +1,6 @@
 """What fitting an autoencoder and a VAE share: scaled data, a start, and the training itself."""
 
 import dataclasses
-import functools
 import itertools
 import logging
 import math
@@ -12,7 +11,6 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-import optax
 
 from .. import pca
 from ..autoencoders import core, networks, scaling
@@ -21,13 +19,29 @@ from ..errors import InputError
 from ..io import masks, runs
 from ..io.examples import Examples, Rows, Split
 from ..pca import moments
-from ..training import loop
-from . import dense, neural_job, run
+from ..training import devices, loop, memory
+from ..training.job import Job
+from . import dense, neural_job, own, run
 from .neural_model import NeuralModel
 
 _INHERITED = ("dim", "hidden", "shortcut", "sigmoid", "scaling", "network", "loss", "alpha")
 
+_init = jax.jit(core.init, static_argnums=1)
+
 log = logging.getLogger(__name__)
+
+
+class Plan(NamedTuple):
+    """A run that is ready to train, by itself or beside others. A finished one has no task."""
+
+    task: loop.Task | None
+    finish: Callable[[Any], Any]
+    """From the loop's outcome to the model."""
+    size: int = 0
+    """About the bytes that it takes on a device."""
+
+    def complete(self, verbose: bool) -> Any:
+        return self.finish(self.task and loop.train(self.task, verbose))
 
 
 class Data(NamedTuple):
@@ -70,32 +84,39 @@ def prepare(
         {"scaling": kind_of_scaling or dense.scaling(found, split, name == "vae")}
     )
 
-    mean, squares = moments.of(train, diagonal=True)
-    variance = squares.clip(0) / len(train)
-    if not variance.any():
-        raise InputError("All the training rows are the same, so there is nothing to learn.")
-    if resolved.sigmoid and any(((x < 0) | (x > 1)).any() for x in found.x.blocks()):
-        raise InputError("A sigmoid, and the Bernoulli loss, need data from 0 to 1.")
-    if found.layout.pixels or resolved.sigmoid:
-        if resolved.scaling != "none":
-            raise InputError("Pixels and probabilities are not scaled. Leave out `scaling`.")
-        scaled = scaling.identity(len(mean))
-    else:
-        scaled = (
-            start.scaling
-            if start
-            else scaling.of(mean.astype(train.dtype), variance, resolved.scaling)
-        )
-    if (frozen := (variance > 0) & (scaled.scale == 0)).any():
-        column = found.layout.column_names[frozen.argmax()]
-        log.warning(f"Columns that were constant in init_from, such as {column!r}, stay so.")
-    own = moments.Moments(scaled.apply(mean[None])[0], (variance**0.5 / scaled.divisor) ** 2)
+    scaled, spread = _scaled(found, train, resolved, start)
     more = [*start.arrays().values()] if start else []
     if mask := getattr(asked, "mask", None):
         more.append(masks.read(mask, found.layout.shape, size=asked.image_size))
     inputs = itertools.chain(inputs, more)
     resolved, record = run.settle(folder, name, requested, resolved, data, inputs)
-    return Data(found, split, complete, scaled, own, start), resolved, record
+    return Data(found, split, complete, scaled, spread, start), resolved, record
+
+
+def _scaled(
+    found: Examples, train: Rows, settings: Any, start: Any
+) -> tuple[scaling.Scaling, moments.Moments]:
+    """How rows are scaled, and the mean and variance of the training rows then."""
+    mean, squares = moments.of(train, diagonal=True)
+    variance = squares.clip(0) / len(train)
+    if not variance.any():
+        raise InputError("All the training rows are the same, so there is nothing to learn.")
+    if settings.sigmoid and any(((x < 0) | (x > 1)).any() for x in found.x.blocks()):
+        raise InputError("A sigmoid, and the Bernoulli loss, need data from 0 to 1.")
+    if found.layout.pixels or settings.sigmoid:
+        if settings.scaling != "none":
+            raise InputError("Pixels and probabilities are not scaled. Leave out `scaling`.")
+        scaled = scaling.identity(len(mean))
+    elif start:
+        scaled = start.scaling
+    else:
+        scaled = scaling.of(mean.astype(train.dtype), variance, settings.scaling)
+    if (frozen := (variance > 0) & (scaled.scale == 0)).any():
+        column = found.layout.column_names[frozen.argmax()]
+        log.warning(f"Columns that were constant in init_from, such as {column!r}, stay so.")
+    return scaled, moments.Moments(
+        scaled.apply(mean[None])[0], (variance**0.5 / scaled.divisor) ** 2
+    )
 
 
 def components(data: Data, dim: int) -> tuple[pca.Params, pca.Spectrum]:
@@ -123,55 +144,59 @@ def anchor(data: Data, v: Any, down: Any, up: Any, bias: np.ndarray, dim: int) -
 
 def trainable(model: Any, settings: Any, **fields: Any) -> Any:
     """The pure `model` with its optimiser, and other `fields` that only training needs."""
-    make = run.function(settings.optimizer)
-    if make == "adamw":
-        make = functools.partial(optax.adamw, b2=0.99, weight_decay=settings.weight_decay)
-    run.require_optax(make)
+    make = neural_job.adamw if settings.optimizer == "adamw" else own.function(settings.optimizer)
+    own.require_optax(make)
     return dataclasses.replace(model, optimizer=make, freeze_encoder=settings.freeze, **fields)
 
 
-def train(
+def plan(
     data: Data,
     settings: Any,
-    model: core.Model,
+    job: Job,
     start: core.Anchor | None,
-    step: Callable,
     score: Callable[[core.Params], float],
+    finish: Callable[[core.Params, run.Results], Any],
     record: dict,
-    **options: Any,
-) -> tuple[core.Params, run.Results]:
-    """The params with the best `score`, which may be the first. `options` are for `loop.train`."""
+    folder: Path | None,
+) -> Plan:
+    """`finish` gets the params with the best `score`, which may be the first, and some figures."""
     began, first = time.monotonic(), start or core.Anchor(data.moments.mean)  # type: ignore[arg-type]
-    job = neural_job.job(step, data.part("train"), data.scaling, settings, data.found.layout)
-    with run.own_code(record):
-        state = jax.jit(lambda key, first: core.init(key, model, first))(
-            jax.random.key(settings.seed), first
-        )
+    arguments = jax.random.key(settings.seed), job.step.model, first  # type: ignore[attr-defined]
+    with own.blamed(record):
+        # The state, the best params, and their gradients and updates.
+        size = 2 * memory.size(_init.eval_shape(*arguments))
+        memory.require(size, "This network", "Lower hidden or dim.", on_device=True)
+        state = _init(*arguments)
     if data.start:
         state = state._replace(params=jax.tree.map(jax.numpy.array, data.start.params))
-    run.begin(options["workdir"], record, job, state)
+    run.begin(folder, record, job, state)
     # Up to 40 validations, which together read a tenth as many rows as training at most.
     checks = np.clip(settings.epochs * len(data.split.train) // len(data.split.valid) // 10, 1, 40)
-    every = math.ceil(job.rounds / checks)
-    validation = loop.Validation(score, every, settings.patience, score(state.params))
-    seconds = settings.checkpoint_seconds
-    params, history = loop.train(
-        job, state, validation=validation, checkpoint_seconds=seconds, **options
+    every, start_score = math.ceil(job.rounds / checks), score(state.params)
+    validation = loop.Validation(
+        lambda p: score(devices.local(p)), every, settings.patience, start_score
     )
-    best = max(history, key=lambda line: line.get("valid_score", -math.inf))
-    return jax.device_get(params), {
-        "best_step": best["step"] if best["valid_score"] > validation.first else 0,
-        "steps": history[-1]["step"],
-        "weights": sum(x.size for x in jax.tree.leaves(params)),
-        "examples_per_second": loop.throughput(history, "examples"),
-        "train_seconds": time.monotonic() - began,
-    }
+
+    def conclude(outcome: loop.Outcome) -> Any:
+        params, history = jax.device_get(outcome[0]), outcome[1]
+        best = max(history, key=lambda line: line.get("valid_score", -math.inf))
+        figures: run.Results = {
+            "best_step": best["step"] if best["valid_score"] > start_score else 0,
+            "steps": history[-1]["step"],
+            "weights": sum(x.size for x in jax.tree.leaves(params)),
+            "examples_per_second": loop.throughput(history, "examples"),
+            "train_seconds": time.monotonic() - began,
+        }
+        return finish(params, figures)
+
+    task = run.task(settings, job, state, folder, validation)
+    return Plan(task, conclude, 2 * size + 12 * neural_job.ROUND_NUMBERS)
 
 
 def draft(kind: type, data: Data, settings: Any, record: dict) -> Any:
     """A model that has no params, results or embedding yet."""
-    own = settings.network if settings.network not in networks.BUILT_IN else None
-    parts = data.found.layout, None, None, data.scaling, own
+    network = settings.network if settings.network not in networks.BUILT_IN else None
+    parts = data.found.layout, None, None, data.scaling, network
     return kind({}, record, settings, *parts)
 
 
@@ -187,8 +212,7 @@ def finished(model: Any, data: Data, figures: Callable, folder: Path | None, beg
     model = dataclasses.replace(
         model, embedding=Embedding(data.found.row_names, z), figures=with_map
     )
-    if folder:
-        model.finish(folder)
+    model.keep(folder)
     return model
 
 

@@ -1,6 +1,7 @@
 """Chooses a network's settings from its data, and turns both into a job for the training loop."""
 
 import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Callable
@@ -9,20 +10,25 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 
 from ..autoencoders import networks
 from ..autoencoders.scaling import Scaling
 from ..errors import InputError
 from ..io.examples import Layout, Rows
 from ..settings import VAE
-from ..training.rounds import Job, shuffled
+from ..training import devices
+from ..training.job import Job, shuffled
 
 BUDGET = 4e12
 """The multiplications, in forward passes, that a run with automatic `epochs` may make."""
 
 MAX_WEIGHTS, MAX_FULL_DIM = 200_000_000, 512
 
-_ROUND_PRODUCTS, _ROUND_NUMBERS = 3e10, 1 << 23
+ROUND_NUMBERS = 1 << 23
+"""The most numbers in the batches of a round."""
+
+_ROUND_PRODUCTS = 3e10
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 
 
@@ -46,13 +52,14 @@ def resolve(asked: Any, train: Rows, layout: Layout) -> Any:
     width = int(np.clip(2 ** math.ceil(math.log2(min(16 * d, n / 4))), 64, 512))
     hidden = {"mlp": f"{width},{width if is_vae else width // 2}", "conv": _channels(layout.shape)}
     batch = 16 if d > 1 << 14 else int(np.clip(2 ** round(math.log2(n) / 2 - 1), 16, 256))
+    wider = 4 if devices.are_accelerators() and n >= 20_000 and not asked.batch_size else 1
     settings = settings.filled(
         {
             "dim": min(32, math.ceil(d / 4), math.ceil(n / 2)),
             "shortcut": is_built_in and not settings.sigmoid,
             "hidden": hidden.get(settings.network, ""),
-            "batch_size": batch if jax.default_backend() == "cpu" else min(4 * batch, n),
-            "learning_rate": 0.01 if settings.network == "linear" else 0.002,
+            "batch_size": batch * wider,
+            "learning_rate": (0.01 if settings.network == "linear" else 0.002) * wider**0.5,
         }
     )
     steps = np.clip(BUDGET / 4 / _products(settings, layout) / settings.batch_size, 200, 10**5)
@@ -67,30 +74,78 @@ def test_samples(settings: Any, layout: Layout, rows: int) -> int:
     return int(np.clip(round(BUDGET / 4 / _products(settings, layout) / rows, -1), 10, 5000))
 
 
-def job(step: Callable, train: Rows, scaling: Scaling, settings: Any, layout: Layout) -> Job:
-    """`step(state, key, x, rate, done, axis_name)`. Batches run on from one epoch into the next."""
-    n, devices = len(train), jax.local_device_count()
-    batch = devices * math.ceil(min(settings.batch_size, n) / devices)
+@dataclasses.dataclass(frozen=True)
+class _Step:
+    """A value and not a closure, so that trials can be seen to take the same step."""
+
+    descend: Callable
+    model: Any
+    batch: int
+    steps: int
+    as_bytes: bool
+
+    def __call__(
+        self,
+        state: Any,
+        x: Any,
+        done: Any,
+        axis_name: str | None,
+        seed: Any,
+        learning_rate: Any,
+        weight_decay: Any,
+        **numbers: Any,
+    ) -> Any:
+        key, model = jax.random.fold_in(jax.random.key(seed), state.step + 1), self.model
+        if model.optimizer is adamw:
+            model = dataclasses.replace(
+                model, optimizer=functools.partial(adamw, weight_decay=weight_decay)
+            )
+        rate = jnp.minimum(1, (done + 1 / self.steps) / 0.03) * (1 + jnp.cos(jnp.pi * done)) / 2
+        shared: dict[str, Any] = {"axis_name": axis_name}
+        if axis_name and (padded := len(x) * jax.lax.axis_size(axis_name)) > self.batch:
+            places = len(x) * jax.lax.axis_index(axis_name) + jnp.arange(len(x))
+            shared["weights"] = (places < self.batch) * (padded / self.batch)
+        x = x / 255 if self.as_bytes else x
+        return self.descend(state, key, x, learning_rate * rate, model, done, shared, **numbers)
+
+
+def adamw(rate: Any, weight_decay: Any = 0.0) -> optax.GradientTransformation:
+    return optax.adamw(rate, b2=0.99, weight_decay=weight_decay)
+
+
+def job(
+    descend: Callable,
+    model: Any,
+    train: Rows,
+    scaling: Scaling,
+    settings: Any,
+    layout: Layout,
+    **numbers: Any,
+) -> Job:
+    """Batches run on from one epoch into the next.
+
+    `descend(state, key, x, rate, model, done, keywords for the pure step, **numbers)` takes a step.
+    """
+    n, batch = len(train), min(settings.batch_size, len(train))
     steps = math.ceil(settings.epochs * n / batch)
     cost = batch * _products(settings, layout) * getattr(settings, "samples", 1)
-    longest = max(1, min(_ROUND_PRODUCTS // cost, _ROUND_NUMBERS // (batch * train.shape[1])))
+    longest = max(1, min(_ROUND_PRODUCTS // cost, ROUND_NUMBERS // (batch * train.shape[1])))
     rounds = max(math.ceil(steps / longest), min(steps, 40))
     as_bytes = train.unit == 255  # Pixels travel as they are stored.
     order = shuffled(n, settings.seed)
 
     def feed(number: int) -> tuple[np.ndarray, int]:
         rows = order(*(i * steps // rounds * batch for i in (number, number + 1)))
+        return rows.reshape(-1, batch), len(rows)
+
+    def load(batches: np.ndarray) -> np.ndarray:
+        rows = batches.ravel()
         x = np.asarray(train.source[train.ids[rows]]) if as_bytes else scaling.apply(train[rows])
-        return x.reshape(-1, batch, train.shape[1]), len(rows)
+        return x.reshape(*batches.shape, -1)
 
-    def advance(state: Any, x: jax.Array, done: jax.Array, axis_name: str | None) -> Any:
-        key = jax.random.fold_in(jax.random.key(settings.seed), state.step + 1)
-        rate = jnp.minimum(1, (done + 1 / steps) / 0.03) * (1 + jnp.cos(jnp.pi * done)) / 2
-        return step(
-            state, key, x / 255 if as_bytes else x, settings.learning_rate * rate, done, axis_name
-        )
-
-    return Job(advance, feed, rounds, math.ceil(steps / rounds), cpu_options=_CPU_OPTIONS)
+    numbers |= {name: getattr(settings, name) for name in ("seed", "learning_rate", "weight_decay")}
+    step, most = _Step(descend, model, batch, steps, as_bytes), math.ceil(steps / rounds)
+    return Job(step, feed, rounds, most, cpu_options=_CPU_OPTIONS, numbers=numbers, load=load)
 
 
 def shortened(settings: Any, train: Rows, steps: int) -> tuple[Any, Rows]:

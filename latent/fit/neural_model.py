@@ -20,7 +20,7 @@ from ..errors import InputError
 from ..io import codec, files, masks
 from ..io.examples import Examples, Layout, Rows
 from ..settings import VAE, Autoencoder, Neural
-from . import dense, run
+from . import dense, own, run
 
 _encode = jax.jit(core.encoder, static_argnums=2)
 _decode = jax.jit(core.decode, static_argnums=2)
@@ -46,7 +46,7 @@ def pure(settings: Any, layout: Layout, network: str | Callable | None) -> Any:
     if settings.network in networks.BUILT_IN:
         pair = networks.BUILT_IN[settings.network](*sizes, settings.widths, settings.shortcut)
     elif network:
-        pair = networks.Pair(*map(_Own, run.function(network)(*sizes)))
+        pair = _own_pair(own.function(network), *sizes)
     else:
         raise InputError(f"This run used the network {settings.network}; pass it again.")
     shared: Any = {"networks": pair, "shape": layout.shape, "dim": dim, "sigmoid": settings.sigmoid}
@@ -54,6 +54,12 @@ def pure(settings: Any, layout: Layout, network: str | Callable | None) -> Any:
         options = {"alpha": settings.alpha, "binarize": settings.binarize, "full_covariance": full}
         return vae.Model(**shared, loss=settings.loss, **options)
     return autoencoder.Model(**shared, sees_mask=settings.hide != "none" and not network)
+
+
+@functools.lru_cache(8)
+def _own_pair(network: Callable, *sizes: Any) -> networks.Pair:
+    """The same pair each time, so that what was compiled for it is found again."""
+    return networks.Pair(*map(_Own, network(*sizes)))
 
 
 class _Own:
@@ -77,6 +83,11 @@ class NeuralModel(dense.DenseModel):
     def pure(self) -> Any:
         return pure(self.settings, self.layout, self.network)
 
+    @functools.cached_property
+    def static(self) -> Any:
+        """`pure` without the alpha that only training reads, so that trials share compiled code."""
+        return dataclasses.replace(self.pure, alpha=0.5) if self.kind is VAE else self.pure
+
     def with_network(self, network: str | Callable | None) -> Self:
         return dataclasses.replace(self, network=network)
 
@@ -88,13 +99,13 @@ class NeuralModel(dense.DenseModel):
 
     def latents(self, x: Rows | np.ndarray) -> np.ndarray:
         def encode(block: np.ndarray, _: int) -> Any:
-            return _encode(self._on_device, self.scaling.apply(block), self.pure)
+            return _encode(self._on_device, self.scaling.apply(block), self.static)
 
         return in_blocks(encode, x, x.shape[1])[:, : self.settings.dim].copy()
 
     def rows(self, z: np.ndarray) -> np.ndarray:
         width = math.prod(self.layout.shape)
-        x = in_blocks(lambda block, _: _decode(self._on_device, block, self.pure), z, width)
+        x = in_blocks(lambda block, _: _decode(self._on_device, block, self.static), z, width)
         return x.clip(0, 1) if self.layout.pixels else self.scaling.undo(x)
 
     def interpolate(self, data: Any, steps: int = 10) -> np.ndarray:

@@ -18,7 +18,7 @@ from ..evaluation import nodes as evaluate
 from ..graphs import adjacency, walks
 from ..io import edges, files, runs
 from ..settings import NetMF, Node2Vec
-from . import run
+from . import run, sharing
 
 _LANES = 8192
 """The most walks that are made in one call."""
@@ -89,7 +89,10 @@ def named(labels: Any) -> dict[str, Any]:
 
 def read(data: Any, labels: Any, asked: Any, known: Sequence[str] = ()) -> tuple[Data, Any]:
     """The graph, and the settings with `held_out` filled in. `labels` may be in memory."""
-    network = edges.read(data, asked, labels, known)
+    layout = asked.directed, asked.columns, asked.header, asked.encoding, asked.labels
+    network = sharing.once(
+        lambda: edges.read(data, asked, labels, known), "edges", data, labels, known, *layout
+    )
     (n, m), rng = map(len, network[:2]), np.random.default_rng(asked.seed)
     # An earlier run may have seen any edge, so a continued one holds none out unasked.
     settings = asked.filled({"held_out": 0.0 if known else min(0.04, 4000 / m)})

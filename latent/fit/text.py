@@ -12,6 +12,7 @@ from ..io import corpus as corpora
 from ..io import datasets, files, questions
 from ..text.epochs import HeldOut
 from ..text.vocabulary import BREAK
+from . import sharing
 from .run import Results
 
 log = logging.getLogger(__name__)
@@ -22,7 +23,13 @@ def read(
 ) -> corpora.Corpus:
     fields = "tokenizer", "min_count", "max_vocabulary", "encoding", "text_field"
     options = {field: getattr(settings, field) for field in fields}
-    corpus = corpora.encode(data, known=known, scratch=folder, **options)
+    corpus = sharing.once(
+        lambda: corpora.encode(data, known=known, scratch=folder, **options),
+        "corpus",
+        data,
+        known,
+        *options.values(),
+    )
     names, counts = corpus.vocabulary
     log.info(
         f"Read {corpus.tokens:,} tokens. The vocabulary has {len(names):,} words, "

@@ -5,7 +5,6 @@ import math
 import time
 from typing import Any
 
-import jax
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -14,8 +13,9 @@ from ..graphs import adjacency
 from ..io import files, runs
 from ..settings import Node2Vec
 from ..text import word2vec as method
-from ..training import loop, rounds
-from . import nodes, run, word_job
+from ..training import loop
+from ..training.job import Job, shuffled
+from . import nodes, run, tables, word_job
 from .nodes import NodeModel
 
 
@@ -38,29 +38,25 @@ def node2vec(
         known, start = _start(requested)
         graph, asked = nodes.read(data, labels, requested, known)
         inputs = *graph.inputs, *(table for table in start if table is not None)
-        chosen = _resolve(asked, len(graph.network.names), run.dim_of(requested, start))
+        chosen = _resolve(asked, len(graph.network.names), tables.dim_of(requested, start))
         resolved, record = run.settle(folder, "node2vec", requested, chosen, data, inputs)
         if folder and runs.is_finished(folder):
             return NodeModel.load(folder)
-        model, rates = word_job.model(resolved, start), []
+        rates = []
 
         def learn(a: csr_array, again: bool) -> nodes.Tables:
-            job, n = _job(a, model, resolved), a.shape[0]
-            init = functools.partial(method.init, words=n, dim=resolved.dim, model=model)
-            state = run.initial_state(init, resolved.seed, start)
-            run.begin(folder, record, job, state)
-            options = {"checkpoint_seconds": resolved.checkpoint_seconds, "verbose": verbose}
-            place = folder / "refit" if folder and again else folder
-            state, history = loop.train(job, state, workdir=place, **options)
+            job_of, n = functools.partial(_job, a, settings=resolved), a.shape[0]
+            params, history = word_job.learn(
+                job_of, n, start, resolved, record, folder, verbose, "refit" * again
+            )
             rates.append(loop.throughput(history, "tokens"))
             is_learned = adjacency.is_linked(a) | (np.arange(n) < len(known))
-            u, v = (table * is_learned[:, None] for table in jax.device_get(state.params))
+            u, v = (table * is_learned[:, None] for table in params)
             return {"input": u, "output": v}
 
         result = nodes.model(graph, resolved, record, learn, began)
         result.results["tokens_per_second"] = rates[0]
-        if folder:
-            result.finish(folder)
+        result.keep(folder)
     return result
 
 
@@ -83,12 +79,12 @@ def _resolve(asked: Any, n: int, dim: int | None) -> Any:
     )
     tokens *= settings.epochs
     chosen = word_job.optimization(
-        settings, tokens, copies=tokens >= 5_000_000 and n * settings.dim <= 5e7
+        settings, tokens // 5, copies=tokens >= 5_000_000 and n * settings.dim <= 5e7
     )
     return settings.filled(chosen)
 
 
-def _job(a: csr_array, model: method.Model, settings: Any) -> Any:
+def _job(a: csr_array, model: method.Model, settings: Any) -> Job:
     """Walks are made a round at a time. Noise follows how often a trial set meets a node."""
     n, origins = a.shape[0], np.flatnonzero(np.diff(a.indptr))
     total, workers = len(origins) * settings.walks * settings.epochs, settings.workers
@@ -96,7 +92,7 @@ def _job(a: csr_array, model: method.Model, settings: Any) -> Any:
     size = max(100_000, min(500_000, total * settings.length // 40), 8 * n * (workers > 1))
     feeds = workers * math.ceil(total / workers / max(1, size // settings.length))
     most = math.ceil(total / feeds)
-    stream, order = nodes.walker(a, settings, most), rounds.shuffled(len(origins), settings.seed)
+    stream, order = nodes.walker(a, settings, most), shuffled(len(origins), settings.seed)
 
     def read(number: int) -> np.ndarray:
         return stream(

@@ -1,11 +1,13 @@
 """Turns lines of tokens and settings into a job for the training loop."""
 
+import dataclasses
+import functools
 import math
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 
 from ..errors import InputError
@@ -13,13 +15,17 @@ from ..io.corpus import Corpus, default_min_count
 from ..settings import Word2Vec
 from ..text import epochs, windows, word2vec
 from ..text.vocabulary import BREAK
-from ..training.rounds import Job
-from . import run
+from ..training import devices, loop
+from ..training.job import Job
+from . import own, run, tables
 
 ROUND = {"skipgram": 1_000_000, "cbow": 2_000_000}
 """Tokens between merges of the workers' copies. Longer rounds cost accuracy."""
 
 _GROUP = windows.GROUP * windows.CENTRES
+
+_LARGE = {"skipgram": (4224, 65_120, 1.8), "cbow": (1056, 16_896, 2.0)}
+"""The batch from which the rate rises, the largest that is chosen, and the rate's factor there."""
 
 # The operations of a step are too small to gain from being split over threads.
 _CPU_OPTIONS = {
@@ -47,30 +53,63 @@ def resolve(settings: Any, corpus: Corpus, dim: int) -> Word2Vec:
 
 def optimization(settings: Any, tokens: int, copies: bool) -> dict[str, Any]:
     """The automatic optimiser, rate, batch and workers. `copies` allows more than one of those."""
-    skipgram, on_cpu = settings.architecture == "skipgram", jax.default_backend() == "cpu"
+    skipgram, on_cpu = settings.architecture == "skipgram", not devices.are_accelerators()
     optimizer = settings.optimizer or ("adagrad" if settings.loss in word2vec.PLAIN else "sgd")
     rates = {"sgd": 0.05, "adagrad": 0.2} if skipgram else {"sgd": 0.25, "adagrad": 0.1}
     # A row's gradient grows with the pairs and noise words that a centre has.
     load = (settings.negatives + 1) / 6 * ((settings.window + 1) / 6 if skipgram else 1)
-    rates["sgd"] = float(f"{rates['sgd'] / max(1, load):.3g}")
-    groups = (3 if skipgram else 1) if on_cpu else min(48, max(3, tokens // 100_000))
+    batch = settings.batch_size or _batch(settings.architecture, tokens, on_cpu)
+    # The cap on a row's repeats bites harder in a larger batch, so the rate rises with it.
+    gain = np.interp(
+        math.log(batch),
+        np.log(_LARGE[settings.architecture][:2]),
+        [1, _LARGE[settings.architecture][2]],
+    )
+    rates["sgd"] = float(f"{rates['sgd'] * gain / max(1, load):.3g}")
     return {
         "optimizer": optimizer,
-        "learning_rate": rates.get(str(optimizer), 0.01),
-        "batch_size": groups * _GROUP,
+        "learning_rate": rates.get(str(optimizer).removeprefix("row_"), 0.01),
+        "batch_size": batch,
         "workers": min(_cores(), 4) if copies and on_cpu and _can_copy(optimizer) else 1,
     }
 
 
-def model(settings: Any, tables: tuple[Any, Any]) -> word2vec.Model:
-    """`tables` are those that `init_from` brought."""
-    u, v = (len(t) if settings.freeze and t is not None else 0 for t in tables)
+def learn(
+    job_of: Callable[[word2vec.Model], Job],
+    words: int,
+    old: tuple[Any, Any],
+    settings: Any,
+    record: dict,
+    folder: Path | None,
+    verbose: bool,
+    within: str = "",
+) -> tuple[word2vec.Params, list[loop.Metrics]]:
+    """Trains from the `old` tables of `init_from`, with checkpoints `within` the run's folder."""
+    model = _model(settings, old)
+    init = functools.partial(word2vec.init, dim=settings.dim, model=model)
+    if settings.shard and model.loss == "softmax":
+        raise InputError("The full softmax reads every row, so it cannot be used with shard.")
+    shard, copies = (
+        model.loss != "softmax" and settings.shard,
+        settings.workers * (settings.workers > 1),
+    )
+    remedy = "Lower dim, keep fewer words or nodes, or use more devices."
+    sharded = tables.need_shards(init, words, shard, copies, remedy)
+    job = job_of(dataclasses.replace(model, sharded=sharded))._replace(sharded=sharded)
+    state = tables.start(init, words, settings.seed, old, sharded)
+    run.begin(folder, record, job, state)
+    state, history = loop.train(run.task(settings, job, state, folder and folder / within), verbose)
+    return tables.to_host(state.params, words, words), history
+
+
+def _model(settings: Any, old: tuple[Any, Any]) -> word2vec.Model:
+    u, v = (len(t) if settings.freeze and t is not None else 0 for t in old)
     return word2vec.Model(
         architecture=settings.architecture,
-        loss=run.function(settings.loss),
+        loss=own.function(settings.loss),
         negatives=settings.negatives,
         weight_decay=settings.weight_decay,
-        optimizer=run.row_optimizer(settings.optimizer),
+        optimizer=tables.optimizer(settings.optimizer),
         frozen=(u, v),
     )
 
@@ -118,16 +157,35 @@ def of_stream(
     rounds, max_steps = feeds // settings.workers, math.ceil(most / tiles / windows.CENTRES)
     untrained = math.log(len(counts)) if model.loss == "softmax" else settings.negatives + 1
     ceiling = math.inf if callable(model.loss) else 10 * untrained
-    return Job(step, feed, rounds, max_steps, "tokens", settings.workers, _CPU_OPTIONS, ceiling)
+    return Job(
+        step,
+        feed,
+        rounds,
+        max_steps,
+        "tokens",
+        settings.workers,
+        _CPU_OPTIONS,
+        ceiling,
+        padding=windows.Tiles(len(counts), 0, 0, len(counts)),  # type: ignore[arg-type]
+        multiple=windows.GROUP if model.architecture == "cbow" else 1,
+    )
+
+
+def _batch(architecture: str, tokens: int, on_cpu: bool) -> int:
+    """Small for one CPU's cache. Otherwise as large as leaves a run some hundreds of steps."""
+    least, most = (3 if architecture == "skipgram" else 1) * _GROUP, _LARGE[architecture][1]
+    if on_cpu and devices.count() == 1:
+        return least
+    due = most * tokens // 16_000_000 // _GROUP * _GROUP
+    return int(np.clip(due, least, min(most, 2 * least * devices.count()) if on_cpu else most))
 
 
 def _tiles(settings: Any) -> int:
-    devices = jax.local_device_count()
-    return windows.GROUP * devices * math.ceil(settings.batch_size / (_GROUP * devices))
+    return windows.GROUP * math.ceil(settings.batch_size / _GROUP)
 
 
 def _can_copy(optimizer: object) -> bool:
-    return optimizer == "sgd" and jax.local_device_count() == 1
+    return optimizer == "sgd" and devices.count() == 1
 
 
 def _cores() -> int:

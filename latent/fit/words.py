@@ -1,10 +1,8 @@
 """word2vec, from text to a trained model."""
 
-import functools
 import time
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from ..embedding import Embedding
@@ -15,7 +13,7 @@ from ..text import epochs
 from ..text import word2vec as method
 from ..text.vocabulary import Vocabulary
 from ..training import loop
-from . import run, text, word_job
+from . import run, tables, text, word_job
 from .word_model import WordModel
 
 
@@ -42,7 +40,7 @@ def word2vec(
     began, requested = time.monotonic(), Word2Vec.of(settings)
     with run.claim(workdir, "word2vec", requested) as folder:
         (asked, start), exam = _start(requested), text.exam(requested.evaluation)
-        dim = run.dim_of(requested, start.tables) or requested.dim or 100
+        dim = tables.dim_of(requested, start.tables) or requested.dim or 100
         corpus = text.read(data, asked, folder, start.names)
         text.require_contexts(corpus)
         read = time.monotonic()
@@ -53,26 +51,21 @@ def word2vec(
         if folder and runs.is_finished(folder):
             return WordModel.load(folder)
 
-        model, rng = word_job.model(resolved, start.tables), np.random.default_rng(resolved.seed)
+        rng = np.random.default_rng(resolved.seed)
         held = epochs.hold_out(rng, corpus.ids, corpus.vocabulary.counts)
-        job = word_job.job(corpus, held.positions, model, resolved)
-        init = functools.partial(
-            method.init, words=len(corpus.vocabulary.names), dim=dim, model=model
-        )
-        state = run.initial_state(init, resolved.seed, start.tables)
-        run.begin(folder, record, job, state)
-        state, history = loop.train(
-            job,
-            state,
-            workdir=folder,
-            checkpoint_seconds=resolved.checkpoint_seconds,
-            verbose=verbose,
+        params, history = word_job.learn(
+            lambda model: word_job.job(corpus, held.positions, model, resolved),
+            len(corpus.vocabulary.names),
+            start.tables,
+            resolved,
+            record,
+            folder,
+            verbose,
         )
         trained = time.monotonic()
 
         names, counts = corpus.vocabulary
         counts = counts + np.pad(start.counts, (0, len(counts) - len(start.counts)))
-        params = jax.device_get(state.params)
         result = WordModel({}, record, resolved, Vocabulary(names, counts), params)
         result.results.update(
             text.scores(result.embedding, held, exam),
@@ -83,8 +76,7 @@ def word2vec(
             train_seconds=trained - read,
             evaluate_seconds=time.monotonic() - trained,
         )
-        if folder:
-            result.finish(folder)
+        result.keep(folder)
     return result
 
 
@@ -100,5 +92,5 @@ def _start(requested: Word2Vec) -> tuple[Any, _Start]:
     if not requested.init_from:
         return settings, _Start()
     vectors = Embedding.load(requested.init_from)
-    tables = method.by_role(settings.architecture, vectors.vectors, None)
-    return settings, _Start(vectors.names, tables=tables)
+    given = method.by_role(settings.architecture, vectors.vectors, None)
+    return settings, _Start(vectors.names, tables=given)

@@ -3,12 +3,13 @@
 import contextlib
 import importlib.metadata
 import json
+import os
 import shutil
 import warnings
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, NamedTuple
 
 import filelock
 import numpy as np
@@ -22,6 +23,14 @@ _MARK = ".latent-run"
 """Locked while the run is in use. Readers pass over a folder that has it."""
 
 _PACKAGES = ("latent-jax", "jax", "jaxlib", "numpy", "optax", "orbax-checkpoint")
+
+
+class Blocks(NamedTuple):
+    """An array that is never whole in memory."""
+
+    shape: tuple[int, ...]
+    dtype: Any
+    rows: Iterable[np.ndarray]
 
 
 @contextlib.contextmanager
@@ -95,8 +104,28 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def write_model(workdir: Path, **arrays: Any) -> None:
-    with files.atomic(workdir / "model.npz") as stream:
-        np.savez(stream, **arrays)
+    """Any of the `arrays` may be `Blocks`."""
+    with files.atomic(workdir / "model.npz") as stream, zipfile.ZipFile(stream, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                write_array(member, array)
+
+
+def write_array(stream: IO[bytes], array: Any) -> None:
+    """In NumPy's `.npy` format."""
+    if not isinstance(array, Blocks):
+        np.lib.format.write_array(stream, np.asarray(array), allow_pickle=False)
+        return
+    header = {"descr": np.dtype(array.dtype).str, "fortran_order": False, "shape": array.shape}
+    np.lib.format.write_array_header_1_0(stream, header)
+    for block in array.rows:
+        stream.write(np.ascontiguousarray(block, array.dtype).reshape(-1).view(np.uint8).data)
+
+
+def make_lasting(path: Path) -> None:
+    """Waits until a file is on the disk itself."""
+    with path.open("ab") as stream:
+        os.fsync(stream.fileno())
 
 
 def write_figures(workdir: Path, figures: Mapping[str, Any]) -> None:
@@ -109,11 +138,12 @@ def write_figures(workdir: Path, figures: Mapping[str, Any]) -> None:
             figure.savefig(stream, format="png", dpi=110)
 
 
-def read_model(workdir: Path) -> dict[str, np.ndarray]:
+def read_model(workdir: Path, names: Iterable[str] = ()) -> dict[str, np.ndarray]:
     try:
         with (workdir / "model.npz").open("rb") as stream:
-            return dict(np.load(stream))
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+            stored = np.load(stream)
+            return {name: stored[name] for name in names or stored}
+    except (OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{workdir / 'model.npz'} cannot be read: {error}") from error
 
 

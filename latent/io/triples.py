@@ -70,26 +70,17 @@ def read(
     `extras` add or replace parts; `layout` is for `blocks`.
     """
     given = {**parts(data), **{name: part for name, part in extras.items() if part}}
-    entities, relations = _numbering(known.entities), _numbering(known.relations)
+    entities, relations = numbering(known.entities), numbering(known.relations)
     edges, weights, splits, weightless = _numbered(given, entities, relations, layout)
-    edges, summed, part, counts = _distinct(edges, weights, splits)
+    edges, summed, part, counts = distinct(edges, weights, splits)
     stale = np.zeros(len(edges), bool) if trained is None else contains(trained, edges)
     counts["overlap_between_splits"] += int(np.count_nonzero(part[stale]))
     part[stale] = 0
     _hold_out(part, np.flatnonzero((part == 0) & ~stale), seed)
     train, valid, test = (edges[part == i] for i in range(3))
-    if not (len(train) and len(valid) and len(test)):
-        sizes = f"{len(train)} to train on, {len(valid)} to validate and {len(test)} to test"
-        raise InputError(f"There are too few distinct edges: {sizes}.")
-
-    encoding = layout.get("encoding", "utf-8")
-    kinds, *labels = (mapping(given.get(name, {}), encoding) for name in _PARTS[3:])
-    names = Names(
-        tuple(entities),
-        tuple(relations),
-        known.entity_labels | {k: v for k, v in labels[0].items() if k in entities},
-        known.relation_labels | {k: v for k, v in labels[1].items() if k in relations},
-    )
+    require_splits(len(train), len(valid), len(test))
+    names = known._replace(entities=tuple(entities), relations=tuple(relations))
+    names, types = described(names, given, layout.get("encoding", "utf-8"))
     seen = np.bincount(train[:, ::2].ravel(), minlength=len(entities)) > 0
     seen[: len(known.entities)] = True
     counts |= {
@@ -98,7 +89,28 @@ def read(
         "test_edges_with_unseen_entities": int((~seen[test[:, ::2]]).any(1).sum()),
     }
     ordered = summed[np.argsort(part, kind="stable")]
-    return Graph(names, _types(names.entities, kinds), train, valid, test, ordered, counts)
+    return Graph(names, types, train, valid, test, ordered, counts)
+
+
+def require_splits(train: int, valid: int, test: int) -> None:
+    if not (train and valid and test):
+        sizes = f"{train} to train on, {valid} to validate and {test} to test"
+        raise InputError(f"There are too few distinct edges: {sizes}.")
+
+
+def described(names: Names, given: Mapping[str, Any], encoding: str) -> tuple[Names, np.ndarray]:
+    """`names` with any labels that are `given`, and the number of each entity's type."""
+    kinds, *labels = (mapping(given.get(name, {}), encoding) for name in _PARTS[3:])
+    merged = (
+        old | {name: new[name] for name in present if name in new}
+        for present, old, new in zip(names[:2], names[2:], labels, strict=True)
+    )
+    return Names(*names[:2], *merged), _types(names.entities, kinds)  # type: ignore[arg-type]
+
+
+def held_out_size(edges: int) -> int:
+    """For each split that has no edges of its own: 5%, and 20,000 at most."""
+    return min(20_000, math.ceil(edges / 20))
 
 
 def contains(known: Edges, edges: Edges) -> np.ndarray:
@@ -125,17 +137,17 @@ def _numbered(
             real = weights > 0
             weightless += int((~real).sum())
             sources, kinds, destinations = (column.filter(real) for column in names)
-            ends = _ids(tables.interleaved([sources, destinations]), entities).reshape(-1, 2)
-            edges = np.stack([ends[:, 0], _ids(kinds, relations), ends[:, 1]], 1)
+            ends = ids(tables.interleaved([sources, destinations]), entities).reshape(-1, 2)
+            edges = np.stack([ends[:, 0], ids(kinds, relations), ends[:, 1]], 1)
             found.append((edges, weights[real], np.full(len(edges), split, np.int8)))
     edges, weights, splits = map(np.concatenate, zip(*found, strict=True))
     return edges, weights, splits, weightless
 
 
-def _ids(names: pa.StringArray, numbering: dict[str, int]) -> np.ndarray:
+def ids(names: pa.StringArray, numbers: dict[str, int]) -> np.ndarray:
     encoded = names.dictionary_encode()
-    distinct = map(numbering.__getitem__, encoded.dictionary.to_numpy(zero_copy_only=False))
-    return np.fromiter(distinct, np.int32)[encoded.indices.to_numpy()]
+    found = map(numbers.__getitem__, encoded.dictionary.to_numpy(zero_copy_only=False))
+    return np.fromiter(found, np.int32)[encoded.indices.to_numpy()]
 
 
 def parts(data: Triples) -> Mapping[str, Any]:
@@ -166,14 +178,15 @@ def parts(data: Triples) -> Mapping[str, Any]:
     return named if len(found) > 1 else {"train": found[0]}
 
 
-def _numbering(names: Sequence[str]) -> dict[str, int]:
+def numbering(names: Sequence[str]) -> dict[str, int]:
     numbers = {name: i for i, name in enumerate(names)}
     return collections.defaultdict(itertools.count(len(names)).__next__, numbers)
 
 
-def _distinct(edges: Edges, weights: np.ndarray, splits: np.ndarray) -> tuple[Any, ...]:
+def distinct(edges: Edges, weights: np.ndarray, splits: np.ndarray) -> tuple[Any, ...]:
     """Each edge once, in the last split that has it, with the mean weight of its repeats."""
-    order = np.lexsort((splits, *edges.T[::-1]))
+    s, r, d = edges.T.astype(np.int64)
+    order = np.lexsort((d << 2 | splits, s << 32 | r))
     edges, weights, splits = edges[order], weights[order], splits[order]
     repeat = (edges[1:] == edges[:-1]).all(1)
     last, group = (
@@ -187,9 +200,9 @@ def _distinct(edges: Edges, weights: np.ndarray, splits: np.ndarray) -> tuple[An
 
 
 def _hold_out(part: np.ndarray, pool: np.ndarray, seed: int) -> None:
-    """Moves 5% of the edges in `pool`, and 20,000 at most, to each split that has none."""
+    """Moves some of the edges in `pool` to each split that has none."""
     pool = np.random.default_rng(seed).permutation(pool)
-    size = min(20_000, math.ceil(len(pool) / 20))
+    size = held_out_size(len(pool))
     for i, split in enumerate([split for split in (2, 1) if split not in part]):
         part[pool[i * size : (i + 1) * size]] = split
 
@@ -209,5 +222,5 @@ def mapping(part: Any, encoding: str = "utf-8") -> Mapping[str, str]:
 def _types(entities: Sequence[str], kinds: Mapping[str, str]) -> np.ndarray:
     if kinds and (absent := next((name for name in entities if name not in kinds), None)):
         raise InputError(f"The entity {absent!r} has no type. Give every entity one, or none.")
-    numbers = _numbering(())
+    numbers = numbering(())
     return np.array([numbers[kinds.get(name, "")] for name in entities], np.int32)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 import threadpoolctl
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Float
 from scipy.sparse.linalg import LinearOperator
 
@@ -81,14 +82,17 @@ def _sums(block: Any, diagonal: bool) -> tuple[Any, Any]:
     return ones @ block, ones @ (block * block) if diagonal else block.T @ block
 
 
-_split_sums = jax.pmap(_sums, static_broadcasted_argnums=1)
+_split_sums = jax.jit(jax.vmap(_sums, (0, None)), static_argnums=1)
 
 
 @jax.default_matmul_precision("highest")
 def _sums_on_devices(block: np.ndarray, diagonal: bool) -> tuple[Any, Any]:
-    devices = jax.local_device_count()
-    padded = np.pad(block, [(0, -len(block) % devices), (0, 0)])
-    first, second = _split_sums(padded.reshape(devices, -1, block.shape[1]), diagonal)
+    mesh = Mesh(np.array(jax.local_devices()), ("rows",))
+    padded = np.pad(block, [(0, -len(block) % mesh.size), (0, 0)])
+    shares = padded.reshape(mesh.size, -1, block.shape[1])
+    first, second = _split_sums(
+        jax.device_put(shares, NamedSharding(mesh, PartitionSpec("rows"))), diagonal
+    )
     return np.asarray(first).sum(0), np.asarray(second).sum(0)
 
 

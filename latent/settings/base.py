@@ -12,7 +12,10 @@ from ..errors import InputError, require_choice
 
 
 def setting(default: Any, meaning: str, **limits: Any) -> Any:
-    """A field. `limits` may hold `choices`, `least`, `most`, and `custom` to admit a function."""
+    """A field. `limits` may hold `choices`, `least`, `most`, and `custom` to admit a function.
+
+    With `free`, the field does not bear on the result, so a resumed run may change it.
+    """
     return dataclasses.field(default=default, metadata={"meaning": meaning, **limits})
 
 
@@ -22,7 +25,12 @@ def tolerance() -> Any:
 
 def row_optimizer(default: str | None) -> Any:
     meaning = "A row-sparse one, or module:function from a rate to an optax one (optax:adam)."
-    return setting(default, meaning, choices=("sgd", "adagrad"), custom=True)
+    return setting(default, meaning, choices=("sgd", "adagrad", "row_adagrad"), custom=True)
+
+
+def sharding() -> Any:
+    meaning = "Split the tables' rows between the devices: if they do not fit on one."
+    return setting(None, meaning, free=True)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,6 +55,11 @@ class Settings:
         """The fields that may name a user's own code."""
         return [field.name for field in dataclasses.fields(cls) if field.metadata.get("custom")]
 
+    @classmethod
+    def free_fields(cls) -> list[str]:
+        """The fields that a resumed run may change."""
+        return [field.name for field in dataclasses.fields(cls) if field.metadata.get("free")]
+
     def filled(self, values: Mapping[str, Any]) -> Self:
         """These settings, with `values` for the fields that are None."""
         chosen = {name: value for name, value in values.items() if getattr(self, name) is None}
@@ -63,7 +76,9 @@ class Training(Settings):
 
     init_from: str | None = setting(None, "A run or vector file to continue from; by default none.")
     freeze: bool = setting(False, "Keep the vectors from init_from as they are.")
-    checkpoint_seconds: float = setting(30.0, "Least time between checkpoints.", least=0)
+    checkpoint_seconds: float = setting(30.0, "Least time between checkpoints.", least=0, free=True)
+    tensorboard: bool = setting(False, "Also write the metrics for TensorBoard.", free=True)
+    bfloat16: bool = setting(False, "Round the factors of training's products, for accelerators.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -3,7 +3,8 @@
 import dataclasses
 from collections.abc import Callable
 
-from .base import Training, row_optimizer, setting
+from ..errors import InputError
+from .base import Training, row_optimizer, setting, sharding
 
 GRAPH_MODELS = {
     "basic": ("translation", "cos", "hinge", False),
@@ -65,6 +66,10 @@ class BigGraph(Training):
     learning_rate: float | None = setting(None, "The optimiser's rate.", least=0)
     decay: bool = setting(True, "Lower the rate linearly to 0 over the epochs.")
     optimizer: str | Callable = row_optimizer("adagrad")
+    shard: bool | None = sharding()
+    partitions: int = setting(
+        1, "Keep the entities on disk in this many parts, and two in memory.", least=1, most=256
+    )
     candidates: int | None = setting(
         None, "Rank against this many sampled entities a type; 0 ranks against all.", least=0
     )
@@ -75,3 +80,9 @@ class BigGraph(Training):
     header: bool | None = setting(None, "Whether the files have a header row.")
     entity_types: str | None = setting(None, "A table of entities and their types.")
     entity_labels: str | None = setting(None, "A table of entities and their display names.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("init_from", "refit", "shard"):
+            if self.partitions > 1 and getattr(self, name):
+                raise InputError(f"partitions cannot be used with {name}.")

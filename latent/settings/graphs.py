@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable
 from typing import ClassVar
 
-from .base import Settings, Training, row_optimizer, setting, tolerance
+from .base import Settings, Training, row_optimizer, setting, sharding, tolerance
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,6 +56,7 @@ class Node2Vec(Walks, Training):
     workers: int | None = setting(
         None, "CPU threads, each with its own copy of the tables.", least=1, most=64
     )
+    shard: bool | None = sharding()
     export: str = setting(
         "mean", "The table that is the embedding.", choices=("input", "output", "mean")
     )

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 
-from .base import Training, row_optimizer, setting
+from .base import Training, row_optimizer, setting, sharding
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Word2Vec(Training):
     workers: int | None = setting(
         None, "CPU threads, each with its own copy of the tables.", least=1, most=64
     )
+    shard: bool | None = sharding()
     export: str | None = setting(
         None,
         "The table that is the embedding: input, or as in init_from.",

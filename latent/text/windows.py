@@ -17,7 +17,7 @@ CENTRES = 22
 """Centre words in a tile. With a window of 5 a tile has 32 words, which fills whole vectors."""
 
 GROUP = 8
-"""Each device takes a multiple of this many tiles a step."""
+"""CBOW deals its noise within groups of this many tiles, so a device takes whole groups."""
 
 
 class Tiles(NamedTuple):

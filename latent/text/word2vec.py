@@ -35,7 +35,7 @@ class Model:
     (the plain form), "softmax", or a function `(logits, labels) -> losses`, which takes the
     place of the logistic loss under shared noise. `weight_decay` adds that multiple of a row
     to its gradient each time its word is in a tile's text. The first `frozen` rows of U and of
-    V are never updated.
+    V are never updated. With `sharded`, each device of `step` holds only its own rows.
     """
 
     architecture: str = "skipgram"
@@ -44,12 +44,15 @@ class Model:
     weight_decay: float = 0.0
     optimizer: rows.Optimizer = rows.sgd()
     frozen: tuple[int, int] = (0, 0)
+    sharded: bool = False
 
     def __post_init__(self) -> None:
         if self.architecture not in ("skipgram", "cbow"):
             raise ValueError(f"architecture is {self.architecture!r}; choose skipgram or cbow.")
         if not callable(self.loss) and self.loss not in ("shared", "per_pair", "softmax"):
             raise ValueError(f"loss is {self.loss!r}; choose shared, per_pair or softmax.")
+        if self.sharded and self.loss == "softmax":
+            raise ValueError("The full softmax reads every row, so its tables cannot be sharded.")
 
     def noise_words(self, window: int) -> int:
         """How many noise words a tile needs."""
@@ -111,22 +114,26 @@ def step(
 
     With `axis_name`, each device brings its share of the tiles, and all get the same new state.
     """
-    total, updates = _gradients(state.params, tiles, model, axis_name)
+    shards = axis_name if model.sharded else None
+    total, updates = _gradients(state.params, tiles, model, axis_name, shards)
     total, predictions = rows.summed((total, _predictions(tiles, model).sum()), axis_name)
     (u, u_state), (v, v_state) = (
-        rows.frozen(model.optimizer, frozen).update(table, saved, *update, rate)
+        rows.confined(model.optimizer, frozen, shards).update(table, saved, *update, rate)
         for table, saved, update, frozen in zip(*state, updates, model.frozen, strict=True)
     )
     return State(Params(u, v), (u_state, v_state)), total / jnp.maximum(predictions, 1)
 
 
 def _gradients(
-    params: Params, tiles: Tiles, model: Model, axis_name: str | None
+    params: Params, tiles: Tiles, model: Model, axis_name: str | None, shards: str | None
 ) -> tuple[Array, tuple[Update, Update]]:
     """This device's loss, and every device's row gradients for U and for V."""
     input_table, table = by_role(model.architecture, *params)
     input_ids, output_ids = _ids(tiles, model)
-    inputs, outputs = rows.take(input_table, input_ids), rows.take(table, output_ids)
+    inputs, outputs = (
+        rows.take(input_table, input_ids, shards),
+        rows.take(table, output_ids, shards),
+    )
     total, (d_inputs, d_outputs, d_table) = jax.value_and_grad(
         lambda x, y, z: _loss(x, y, z, tiles, model).sum(), argnums=(0, 1, 2)
     )(inputs, outputs, table)

@@ -1,8 +1,10 @@
-"""What a run leaves on disk as it trains: `metrics.jsonl` and `checkpoints/`."""
+"""What a run leaves on disk as it trains: `metrics.jsonl`, `checkpoints/` and `tensorboard/`."""
 
 import json
 import logging
+import shutil
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ import orbax.checkpoint as ocp
 
 from ..errors import InputError
 from ..io import files
+from . import devices
 
 MAX_OVERHEAD = 0.05
 """The share of a run's time that checkpoints may take."""
@@ -19,9 +22,13 @@ log = logging.getLogger(__name__)
 
 
 class Journal:
-    """Checkpoints are numbered by the rounds done. The newest two are kept."""
+    """Checkpoints are numbered by the rounds done. The newest two are kept.
 
-    def __init__(self, workdir: Path, seconds: float) -> None:
+    Every process takes part in a checkpoint, and writes its own shards. The leader writes the rest.
+    """
+
+    def __init__(self, workdir: Path, seconds: float, tensorboard: bool = False) -> None:
+        self._board: Any = _board(workdir) if tensorboard and devices.is_leader() else None
         self._metrics = workdir / "metrics.jsonl"
         options = ocp.CheckpointManagerOptions(
             max_to_keep=2, enable_async_checkpointing=False, cleanup_tmp_directories=True
@@ -41,7 +48,9 @@ class Journal:
         done, saved = 0, sorted(self._manager.all_steps(), reverse=True)
         for rounds in saved:
             try:
-                state = self._manager.restore(rounds, args=ocp.args.StandardRestore(shapes))
+                # Not strict, because a sharded table's padding depends on the devices.
+                wanted = ocp.args.StandardRestore(shapes, strict=False)
+                state = self._manager.restore(rounds, args=wanted)
             except Exception as error:  # Orbax and TensorStore raise many kinds.
                 if rounds == saved[-1]:
                     raise InputError(
@@ -57,24 +66,44 @@ class Journal:
         for rounds in saved:
             if rounds > done:
                 self._manager.delete(rounds)
-        with files.atomic(self._metrics) as stream:
-            stream.writelines(line + b"\n" for line in lines[:done])
-        return state, [json.loads(line) for line in lines[:done]]
+        if devices.is_leader():
+            with files.atomic(self._metrics) as stream:
+                stream.writelines(line + b"\n" for line in lines[:done])
+        history = [json.loads(line) for line in lines[:done]]
+        for metrics in history:
+            self._mirror(metrics)
+        return state, history
 
     def record(self, metrics: dict[str, float]) -> None:
-        with self._metrics.open("a") as stream:
-            stream.write(json.dumps(metrics) + "\n")
+        if devices.is_leader():
+            with self._metrics.open("a") as stream:
+                stream.write(json.dumps(metrics) + "\n")
+        self._mirror(metrics)
 
     def due(self) -> bool:
         return time.monotonic() >= self._next
 
-    def save(self, rounds: int, state: Any) -> None:
-        if rounds in self._manager.all_steps():
-            return
+    def save(self, rounds: int, state: Callable[[], Any]) -> None:
         began = time.monotonic()
-        self._manager.save(rounds, args=ocp.args.StandardSave(state))
+        self._manager.save(rounds, args=ocp.args.StandardSave(state()))
         now = time.monotonic()
         self._next = now + max(self._seconds, (now - began) / MAX_OVERHEAD)
 
     def close(self) -> None:
         self._manager.close()
+        if self._board:
+            self._board.close()
+
+    def _mirror(self, metrics: dict[str, float]) -> None:
+        for name in metrics.keys() - {"step"} if self._board else ():
+            self._board.add_scalar(name, metrics[name], metrics["step"])
+
+
+def _board(workdir: Path) -> Any:
+    """Written anew on resuming, so that it holds what `metrics.jsonl` does."""
+    try:
+        from tensorboardX import SummaryWriter  # noqa: PLC0415
+    except ImportError as error:
+        raise InputError("tensorboard=true needs the extra of that name: tensorboardX.") from error
+    shutil.rmtree(workdir / "tensorboard", ignore_errors=True)
+    return SummaryWriter(str(workdir / "tensorboard"), flush_secs=10)

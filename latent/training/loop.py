@@ -1,12 +1,13 @@
 """The one training loop: progress, metrics, checkpoints, signals and divergence."""
 
 import contextlib
+import contextvars
 import logging
 import math
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,12 +16,17 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..errors import Diverged
-from . import progress, rounds
-from .rounds import Job
+from . import devices, progress, rounds
+from .job import Job
 
 Metrics = dict[str, float]
 
+Outcome = tuple[Any, list[Metrics]]
+"""The final state, or with a validation the best params; and each round's metrics."""
+
 log = logging.getLogger(__name__)
+
+_heard: contextvars.ContextVar[list[int] | None] = contextvars.ContextVar("heard", default=None)
 
 
 class Interrupted(KeyboardInterrupt):
@@ -41,73 +47,150 @@ class Validation(NamedTuple):
         return bool(scores) and 0 < self.patience < len(scores) - np.argmax(scores).item()
 
 
-def train(
-    job: Job,
-    state: Any,
-    *,
-    validation: Validation | None = None,
-    workdir: Path | None = None,
-    checkpoint_seconds: float = 30,
-    verbose: bool = False,
-) -> tuple[Any, list[Metrics]]:
-    """The final state, or with `validation` the best params, and each round's metrics.
+class Task(NamedTuple):
+    """`state` is consumed. With `workdir`, checkpoints go there, and the newest is resumed."""
 
-    `state` is consumed. With `workdir`, the run keeps checkpoints there and starts from the
-    newest.
-    """
-    state = rounds.place(state)
-    best = validation and jax.tree.map(jnp.copy, state.params)
-    history: list[Metrics] = []
+    job: Job
+    state: Any
+    validation: Validation | None = None
+    workdir: Path | None = None
+    checkpoint_seconds: float = 30
+    tensorboard: bool = False
+
+
+def train(task: Task, verbose: bool = False) -> Outcome:
+    [outcome] = together([task], verbose)
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
+def together(tasks: Sequence[Task], verbose: bool = False) -> list[Outcome | Exception]:
+    """Trains under one `vmap` the tasks that have the same program. One may fail alone."""
     with contextlib.ExitStack() as stack:
-        journal, signals = None, []
-        if workdir is not None:
-            from .journal import Journal  # noqa: PLC0415
-
-            journal = stack.enter_context(contextlib.closing(Journal(workdir, checkpoint_seconds)))
-            (state, best), history = journal.resume((state, best))
-            signals = stack.enter_context(_deferred_signals())
-        if history:
-            log.info("Resuming from step %d.", history[-1]["step"])
-        show = stack.enter_context(progress.display(len(history) / job.rounds, verbose))
-        scores = [line["valid_score"] for line in history if "valid_score" in line]
-        outcomes = rounds.run(job, state, len(history))
-
-        def is_over() -> bool:
-            return len(history) == job.rounds or bool(validation and validation.is_spent(scores))
-
-        while not (is_over() or signals):
-            clock = time.monotonic()
-            state, metrics, steps, units = next(outcomes)
-            rate, done = units / (time.monotonic() - clock), len(history) + 1
-            step = steps + (history[-1]["step"] if history else 0)
-            if not -math.inf < metrics["loss"] < job.max_loss:
-                raise _diverged(step, f"the loss is {metrics['loss']:.3g}")
-            if validation and (done % validation.every == 0 or done == job.rounds):
-                metrics["valid_score"] = validation.score(state.params)
-                if metrics["valid_score"] > max([validation.first, *scores]):
-                    best = jax.tree.map(jnp.copy, state.params)
-                scores.append(metrics["valid_score"])
-            history.append({"step": step, **metrics, f"{job.unit}_per_second": round(rate)})
-            show(done / job.rounds, _describe(history[-1], scores, job.unit))
-
-            saving = is_over() or bool(journal and journal.due())
-            if saving and not _is_finite(state):
-                raise _diverged(step, "the state is not finite")
-            if journal:
-                journal.record(history[-1])
-                if saving:
-                    journal.save(done, (state, best))
-        if signals:
-            assert journal
-            if history and _is_finite(state):
-                journal.save(len(history), (state, best))
-            raise Interrupted(signals[0])
-    return best if validation else state, history
+        runs, teams = [_Run(task) for task in tasks], dict[Any, list[_Run]]()
+        for run in runs:
+            with run.guard():
+                run.resume(stack)
+                teams.setdefault(run.kind, []).append(run)
+        if (signals := _heard.get()) is None:
+            is_kept = any(task.workdir for task in tasks)
+            signals = stack.enter_context(deferred_signals()) if is_kept else []
+        for team in teams.values():
+            _advance(team, signals, verbose)
+    return [run.error or run.outcome for run in runs]
 
 
 def throughput(history: list[Metrics], unit: str) -> float:
     """Units a second in the median round, which leaves out compiling."""
     return float(np.median([line[f"{unit}_per_second"] for line in history]))
+
+
+class _Run:
+    """A task in progress."""
+
+    def __init__(self, task: Task) -> None:
+        self.task, self.job, self.validation = task, task.job, task.validation
+        self.state = jax.device_put(task.state, devices.layout(task.state, task.job.sharded))
+        self.best = self.validation and _copy(self.state.params)
+        self.history: list[Metrics] = []
+        self.scores: list[float] = []
+        self.journal: Any = None
+        self.error: Exception | None = None
+
+    @property
+    def kind(self) -> Any:
+        """Runs of one kind can take their rounds together."""
+        shapes = tuple(x.shape for x in jax.tree.leaves(self.state))
+        return rounds.program(self.job, self.state), shapes, len(self.history), self.job.max_steps
+
+    @property
+    def is_over(self) -> bool:
+        is_spent = self.validation and self.validation.is_spent(self.scores)
+        return bool(self.error or is_spent or len(self.history) >= self.job.rounds)
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.best if self.validation else self.state, self.history
+
+    @contextlib.contextmanager
+    def guard(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.error = error
+
+    def resume(self, stack: contextlib.ExitStack) -> None:
+        if self.task.workdir is None:
+            return
+        from .journal import Journal  # noqa: PLC0415
+
+        options = self.task.workdir, self.task.checkpoint_seconds, self.task.tensorboard
+        self.journal = stack.enter_context(contextlib.closing(Journal(*options)))
+        (kept, self.best), self.history = self.journal.resume(self._checkpoint())
+        self.state = self.job.pager.restore(self.state, kept) if self.job.pager else kept
+        self.scores = [line["valid_score"] for line in self.history if "valid_score" in line]
+        if self.history:
+            log.info("Resuming from step %d.", self.history[-1]["step"])
+
+    def take(self, outcome: rounds.Round, seconds: float) -> None:
+        self.state, metrics, steps, units = outcome
+        step = steps + (self.history[-1]["step"] if self.history else 0)
+        if not -math.inf < metrics["loss"] < self.job.max_loss:
+            raise _diverged(step, f"the loss is {metrics['loss']:.3g}")
+        validation, done = self.validation, len(self.history) + 1
+        if validation and (done % validation.every == 0 or done == self.job.rounds):
+            own = validation.score(self.state.params), validation.first
+            score, first = devices.everyone(own)[0].tolist()  # So that all decide alike.
+            if score > max([first, *self.scores]):
+                self.best = None  # Makes room.
+                self.best = _copy(self.state.params)
+            self.scores.append(metrics.setdefault("valid_score", score))
+        rate = {f"{self.job.unit}_per_second": round(units / seconds)}
+        self.history.append({"step": step, **metrics, **rate})
+
+    def note(self, saving: bool) -> None:
+        """Records the last round, and if `saving` or at the end, the state."""
+        saving |= self.is_over
+        if saving and not _is_finite(self.state):
+            raise _diverged(self.history[-1]["step"], "the state is not finite")
+        if self.journal:
+            self.journal.record(self.history[-1])
+            if saving:
+                self.journal.save(len(self.history), lambda: self._checkpoint(store=True))
+
+    def _checkpoint(self, store: bool = False) -> tuple[Any, Any]:
+        pager = self.job.pager
+        if pager and store:
+            pager.store(self.state)
+        return pager.summary(self.state) if pager else self.state, self.best
+
+
+def _advance(team: list[_Run], signals: list[int], verbose: bool) -> None:
+    """A run that is over stays in the computation, whose shapes are fixed, and is not read."""
+    job, done = team[0].job, len(team[0].history)
+    outcomes = rounds.run([run.job for run in team], [run.state for run in team], done)
+    with progress.display(done / job.rounds, verbose and devices.is_leader()) as show:
+        while active := [run for run in team if not run.is_over]:
+            clock = time.monotonic()
+            try:
+                ends = dict(zip(team, next(outcomes), strict=True))
+            except Exception as error:
+                for run in active:
+                    run.error = error
+                return
+            seconds, done = time.monotonic() - clock, done + 1
+            is_due = any(run.journal and run.journal.due() for run in active)
+            stop, is_due = devices.everyone([max(signals, default=0), is_due]).max(0).tolist()
+            for run in active:
+                with run.guard():
+                    run.take(ends[run], seconds)
+                    run.note(bool(stop or is_due))
+                    show(done / job.rounds, _describe(run.history[-1], run.scores, job.unit))
+            if stop and not all(run.error for run in active):
+                raise Interrupted(stop)
+    if signals and not devices.mesh().is_multi_process:
+        raise Interrupted(signals[0])
 
 
 def _describe(line: Metrics, scores: list[float], unit: str) -> str:
@@ -117,8 +200,14 @@ def _describe(line: Metrics, scores: list[float], unit: str) -> str:
     return f"step {step:,}  {named}  {rate:,} {unit}/s"
 
 
-def _is_finite(state: Any) -> bool:
-    return all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(state))
+@jax.jit
+def _copy(params: Any) -> Any:
+    return jax.tree.map(jnp.copy, params)
+
+
+@jax.jit
+def _is_finite(state: Any) -> jax.Array:
+    return jnp.isfinite(sum(leaf.sum(dtype=jnp.float32) for leaf in jax.tree.leaves(state)))
 
 
 def _diverged(step: float, cause: str) -> Diverged:
@@ -129,7 +218,17 @@ def _diverged(step: float, cause: str) -> Diverged:
 
 
 @contextlib.contextmanager
-def _deferred_signals() -> Iterator[list[int]]:
+def listening(signals: list[int]) -> Iterator[None]:
+    """Lets the loops of another thread stop on the `deferred_signals` of the main one."""
+    token = _heard.set(signals)
+    try:
+        yield
+    finally:
+        _heard.reset(token)
+
+
+@contextlib.contextmanager
+def deferred_signals() -> Iterator[list[int]]:
     """Collects Ctrl-C and SIGTERM, so that a round can end first. A second one acts at once."""
     received: list[int] = []
     in_main = threading.current_thread() is threading.main_thread()

@@ -1,12 +1,7 @@
-"""Runs a job's rounds on the hardware at hand.
-
-A round is many steps in one dispatch. The host prepares its batches from its number alone, so
-the state and the number of rounds done are all that a resumed run needs.
-"""
+"""Runs the rounds of a job, or of several jobs under `vmap`, on the hardware at hand."""
 
 import functools
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -15,28 +10,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from .. import rows
+from .. import products, rows
+from . import devices, memory
+from .job import Job
 
-AXIS = "devices"
-
-
-class Job(NamedTuple):
-    """What a method gives the loop."""
-
-    step: Callable[[Any, Any, jax.Array, str | None], tuple[Any, dict[str, jax.Array]]]
-    """`(state, batch, share of the run done, axis_name) -> (state, metrics)`."""
-    feed: Callable[[int], tuple[Any, int]]
-    """Batches by their number, with leading axes (steps, batch), and how many `unit`s they hold."""
-    rounds: int
-    max_steps: int
-    """The most steps that `feed` can give."""
-    unit: str = "examples"
-    workers: int = 1
-    """Threads that each take a feed a round, on their own copy of a state that is all tables."""
-    cpu_options: dict[str, Any] | None = None
-    """XLA options for this job on a CPU."""
-    max_loss: float = math.inf
-    """A round's loss above this means that training has diverged, finite or not."""
+_BY_BATCH = PartitionSpec(None, devices.AXIS)
 
 
 class Round(NamedTuple):
@@ -47,55 +25,89 @@ class Round(NamedTuple):
     units: int
 
 
-def shuffled(n: int, seed: int) -> Callable[[int, int], np.ndarray]:
-    """`(first, last) ->` that span of an endless order, each run of n being a new permutation."""
+class Program(NamedTuple):
+    """All of a job that is compiled in. Jobs with equal programs share their compiled code."""
 
-    @functools.lru_cache(4)
-    def epoch(number: int) -> np.ndarray:
-        return np.random.default_rng([seed, number]).permutation(n)
-
-    def span(first: int, last: int) -> np.ndarray:
-        numbers = range(first // n, max(first, last - 1) // n + 1)
-        return np.concatenate([epoch(e)[max(0, first - e * n) : last - e * n] for e in numbers])
-
-    return span
+    step: Callable
+    rounds: int
+    bfloat16: bool
+    options: tuple[tuple[str, Any], ...]
+    mesh: Mesh
+    structure: Any
+    specs: tuple[PartitionSpec, ...]
 
 
-def place(state: Any) -> Any:
-    """`state` on every local device."""
-    return jax.device_put(state, NamedSharding(_mesh(), PartitionSpec()))
+def program(job: Job, state: Any) -> Program:
+    options = () if devices.are_accelerators() else tuple(job.cpu_options.items())
+    shardings, structure = jax.tree.flatten(devices.layout(state, job.sharded))
+    specs = tuple(sharding.spec for sharding in shardings)
+    return Program(job.step, job.rounds, job.bfloat16, options, devices.mesh(), structure, specs)
 
 
-def run(job: Job, state: Any, first: int) -> Iterator[Round]:
-    """The rounds from number `first` on. Batches are split over all local devices."""
-    jit = functools.partial(
-        jax.jit,
-        donate_argnums=0,
-        compiler_options=job.cpu_options if jax.default_backend() == "cpu" else None,
-    )
-    return (_alone if job.workers == 1 else _in_copies)(job, jit, state, first)
+def run(jobs: Sequence[Job], states: list, first: int) -> Iterator[list[Round]]:
+    """Each job's outcome of each round from number `first` on. The jobs have one program."""
+    if jobs[0].workers > 1:
+        return _in_copies(jobs[0], states[0], first)
+    return _in_step(jobs, states, first)
 
 
-def _alone(job: Job, jit: Callable, state: Any, first: int) -> Iterator[Round]:
+@functools.lru_cache(4)
+def compiled(program: Program) -> Any:
+    """`(states, numbers, batches, steps, round) -> (states, means)`, with a list item a job."""
+    return jax.jit(_advance(program), donate_argnums=0, compiler_options=dict(program.options))
+
+
+def prepare(job: Job, number: int) -> tuple[Any, int, int]:
+    """A feed's batches at the one size that is compiled, its steps and its units."""
+    batches, units = job.feed(number)
+    steps, size = jax.tree.leaves(batches)[0].shape[:2]
+    spare, mesh = -size % (job.multiple * devices.count()), devices.mesh()
+
+    def pad(fill: Any, x: np.ndarray) -> np.ndarray:
+        widths = [(0, job.max_steps - steps), (0, spare)] + [(0, 0)] * (x.ndim - 2)
+        return np.pad(x, widths, constant_values=fill)[:, devices.share(size + spare)]
+
+    own = job.load(jax.tree.map(pad, jax.tree.broadcast(job.padding, batches), batches))
+    if mesh.is_multi_process:
+        own = jax.make_array_from_process_local_data(NamedSharding(mesh, _BY_BATCH), own)
+    return own, steps, units
+
+
+def _in_step(jobs: Sequence[Job], states: list, first: int) -> Iterator[list[Round]]:
     """The host prepares each round while the devices work through the one before."""
-    advance, coming = jit(_advance(job)), None
+    job, numbers = jobs[0], [dict(job.numbers) for job in jobs]
+    advance, coming = compiled(program(job, states[0])), [prepare(job, first) for job in jobs]
     for number in range(first, job.rounds):
-        batches, steps, units = coming or _prepare(job, number)
-        state, means = advance(state, batches, steps, number)
-        coming = _prepare(job, number + 1) if number + 1 < job.rounds else None
-        yield Round(state, jax.tree.map(float, means), steps, units)
+        batches, steps, units = zip(*coming, strict=True)
+        states = [job.pager.turn(states[0], number)] if job.pager else states
+        arguments = states, numbers, list(batches), steps[0], number
+        if number == first:
+            _require_room(advance, arguments)
+        states, means = advance(*arguments)
+        coming = [prepare(other, number + 1) for other in jobs if number + 1 < job.rounds]
+        yield list(map(Round, states, jax.tree.map(float, means), steps, units))
 
 
-def _in_copies(job: Job, jit: Callable, state: Any, first: int) -> Iterator[Round]:
+def _in_copies(job: Job, state: Any, first: int) -> Iterator[list[Round]]:
     """For steps too small to share between cores. A fixed merge keeps the result reproducible."""
-    from_state = _advance(job)
-    advance = jit(lambda spare, *arguments: from_state(*arguments), keep_unused=True)
+    plan, chosen = program(job, state), devices.mesh().local_devices
+    from_state = _advance(plan)
+    advance = jax.jit(
+        lambda spare, *arguments: from_state(*arguments),
+        donate_argnums=0,
+        keep_unused=True,
+        compiler_options=dict(plan.options),
+    )
     merge = jax.jit(functools.partial(jax.tree.map, rows.merge), donate_argnums=0)
     copies = [jax.tree.map(jnp.copy, state) for _ in range(job.workers)]
 
     def work(worker: int, number: int) -> Round:
-        batches, steps, units = _prepare(job, number * job.workers + worker)
-        copy, means = advance(copies[worker], state, batches, steps, number)
+        with devices.using(chosen):
+            batches, steps, units = prepare(job, number * job.workers + worker)
+            arguments = copies[worker], [state], [dict(job.numbers)], [batches], steps, number
+            if number == first:
+                _require_room(advance, arguments, job.workers)
+            [copy], [means] = advance(*arguments)
         return Round(copy, jax.tree.map(float, means), steps, units)
 
     with ThreadPoolExecutor(job.workers) as pool:
@@ -104,19 +116,19 @@ def _in_copies(job: Job, jit: Callable, state: Any, first: int) -> Iterator[Roun
             copies[:], metrics, steps, units = zip(*ends, strict=True)
             state = merge(state, *copies)
             means = jax.tree.map(lambda *values: sum(values) / job.workers, *metrics)
-            yield Round(state, means, sum(steps), sum(units))
+            yield [Round(state, means, sum(steps), sum(units))]
 
 
-def _advance(job: Job) -> Callable:
-    """A feed as one computation. Its length is an argument, so it compiles once."""
-    mesh = _mesh()
-    step = jax.jit(job.step, static_argnums=3)  # So that it is traced once.
-    axis_name = AXIS if mesh.size > 1 else None
+def _advance(plan: Program) -> Callable:
+    """A round as one computation. Its length is an argument, so it compiles once."""
+    step = jax.jit(plan.step, static_argnums=3)  # So that it is traced once.
+    axis_name = devices.AXIS if plan.mesh.size > 1 else None
 
-    def advance(state: Any, batches: Any, steps: jax.Array, done: jax.Array) -> tuple[Any, Any]:
+    def of_one(state: Any, numbers: dict, batches: Any, steps: Any, done: Any) -> tuple[Any, Any]:
         def take_step(i: Any, state: Any) -> tuple[Any, Any]:
-            batch = jax.tree.map(lambda x: x[i], batches)
-            return step(state, batch, (done + jnp.float32(i) / steps) / job.rounds, axis_name)
+            batch, share = jax.tree.map(lambda x: x[i], batches), done + jnp.float32(i) / steps
+            with products.in_bfloat16(plan.bfloat16):
+                return step(state, batch, share / plan.rounds, axis_name, **numbers)
 
         def body(i: jax.Array, carry: tuple[Any, Any]) -> tuple[Any, Any]:
             state, metrics = take_step(i, carry[0])
@@ -125,19 +137,33 @@ def _advance(job: Job) -> Callable:
         zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(take_step, 0, state)[1])
         return jax.lax.fori_loop(0, steps, body, (state, zeros))
 
-    whole, split = PartitionSpec(), PartitionSpec(None, AXIS)
-    return jax.shard_map(
-        advance, mesh=mesh, in_specs=(whole, split, whole, whole), out_specs=whole, check_vma=False
-    )
+    def of_all(states: list, numbers: list, batches: list, steps: Any, done: Any) -> tuple:
+        each = list(zip(states, numbers, batches, strict=True))
+        if len(each) == 1:
+            return tuple([end] for end in of_one(states[0], numbers[0], batches[0], steps, done))
+        stacked = jax.tree.map(lambda *x: jnp.stack(x), *each)
+        ends = jax.vmap(of_one, (0, 0, 0, None, None))(*stacked, steps, done)
+        return tuple([_item(end, i) for i in range(len(each))] for end in ends)
+
+    def advance(states: list, *others: Any) -> Any:
+        specs, whole = [plan.structure.unflatten(plan.specs)] * len(states), PartitionSpec()
+        return jax.shard_map(
+            of_all,
+            mesh=plan.mesh,
+            in_specs=(specs, whole, _BY_BATCH, whole, whole),
+            out_specs=(specs, whole),
+            check_vma=False,
+        )(states, *others)
+
+    return advance
 
 
-def _prepare(job: Job, number: int) -> tuple[Any, int, int]:
-    """A feed's batches at the one length that was compiled, its steps and its units."""
-    batches, units = job.feed(number)
-    steps = len(jax.tree.leaves(batches)[0])
-    spare = [(0, job.max_steps - steps)]
-    return jax.tree.map(lambda x: np.pad(x, spare + [(0, 0)] * (x.ndim - 1)), batches), steps, units
+def _item(stacked: Any, i: int) -> Any:
+    return jax.tree.map(lambda x: x[i], stacked)
 
 
-def _mesh() -> Mesh:
-    return Mesh(np.array(jax.local_devices()), (AXIS,))
+def _require_room(advance: Any, arguments: tuple, copies: int = 1) -> None:
+    """By the compiler's own plan. The call that follows reuses what is compiled here."""
+    if plan := advance.lower(*arguments).compile().memory_analysis():
+        remedy = "Lower batch_size, or the negatives or samples that an example has."
+        memory.require(copies * plan.temp_size_in_bytes, "A step", remedy, on_device=True)

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from latent import Diverged, InputError
-from latent.training import journal, loop
+from latent.training import devices, journal, loop
+from latent.training.job import Job
 
 
 @pytest.fixture(autouse=True)
@@ -29,7 +30,7 @@ def add(state, batch, done, axis_name):
 
 def train(workdir=None, step=add, feed=feed):
     state = {"sum": jnp.zeros(()), "done": jnp.zeros(())}
-    return loop.train(loop.Job(step, feed, 4, 4), state, workdir=workdir, checkpoint_seconds=0)
+    return loop.train(loop.Task(Job(step, feed, 4, 4), state, None, workdir, checkpoint_seconds=0))
 
 
 def logged(workdir):
@@ -56,7 +57,7 @@ def test_a_signal_checkpoints_and_the_run_resumes(tmp_path, number):
 
     handler, state = signal.getsignal(number), {"sum": jnp.zeros(()), "done": jnp.zeros(())}
     with pytest.raises(loop.Interrupted):
-        loop.train(loop.Job(add, interrupted, 4, 4), state, workdir=tmp_path)
+        loop.train(loop.Task(Job(add, interrupted, 4, 4), state, workdir=tmp_path))
     assert signal.getsignal(number) == handler
     assert [path.name for path in (tmp_path / "checkpoints").iterdir()] == ["2"]
     fed = []
@@ -92,13 +93,12 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path):
         train(tmp_path)
 
 
-def test_workers_each_take_their_own_feed(monkeypatch):
-    monkeypatch.setattr(jax, "local_devices", lambda: jax.devices()[:1])
-
+def test_workers_each_take_their_own_feed():
     def mark(table, batch, done, axis_name):
         return table.at[batch[0]].add(1), {"loss": jnp.float32(batch[0])}
 
-    job = loop.Job(mark, lambda number: (np.full((2, 1), number), 5), 2, 2, workers=3)
-    table, history = loop.train(job, jnp.zeros((7, 1)))
+    job = Job(mark, lambda number: (np.full((2, 1), number), 5), 2, 2, workers=3)
+    with devices.using(jax.devices()[:1]):
+        table, history = loop.train(loop.Task(job, jnp.zeros((7, 1))))
     assert table[:, 0].tolist() == [2] * 6 + [0]
     assert [(line["step"], line["loss"]) for line in history] == [(6, 1), (12, 4)]

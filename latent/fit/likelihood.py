@@ -1,0 +1,81 @@
+"""Scores a VAE on rows, in the input's own units."""
+
+import functools
+from typing import Any
+
+import jax
+import numpy as np
+
+from ..autoencoders import vae as method
+from . import neural
+from .neural_model import in_blocks
+
+LEAST_VARIANCE = 1e-4
+"""Of a Gaussian decoder, as a share of the data's. Without it a likelihood has no upper bound."""
+
+
+class Judge:
+    """Means over rows, in nats of the input's own units. Constant columns are not counted."""
+
+    def __init__(self, data: neural.Data, model: method.Model, seed: int) -> None:
+        self.data, self.model, self.key = data, model, jax.random.key(seed)
+        self.is_gaussian = model.loss != "bernoulli"
+        self.counted = (
+            (data.moments.scatter > 0) | data.found.layout.pixels | (not self.is_gaussian)
+        )
+        self.least = LEAST_VARIANCE * data.moments.scatter[self.counted].mean()
+        self.log_scale = float(np.log(data.scaling.scale[self.counted]).sum(dtype=float))
+
+    def bounds(self, params: Any, x: Any, samples: int, valid: Any) -> tuple[float, float]:
+        """The ELBO and the log-likelihood. A Gaussian decoder's variance is fitted to `valid`."""
+        variance = self.variance(params, valid) if self.is_gaussian else 1.0
+        elbo, likelihood = self._means(_bounds, params, x, samples, variance)
+        return elbo - self.log_scale, likelihood - self.log_scale
+
+    def parts(self, params: Any, x: Any) -> tuple[float, float]:
+        """The reconstruction loss, and the KL."""
+        return self._means(_parts, params, x)
+
+    def variance(self, params: Any, x: Any) -> float:
+        return float(max(self.least, self.parts(params, x)[0] / self.counted.sum()))
+
+    def independent(self, params: Any, x: Any) -> float:
+        """The log-likelihood under a Gaussian, or a Bernoulli, for each column by itself."""
+        mean, variance = (part[self.counted] for part in self.data.moments)
+        p, variance = mean.clip(1e-4, 1 - 1e-4), variance.clip(self.least)
+
+        def of_block(block: np.ndarray) -> float:
+            y = self.data.scaling.apply(block)[:, self.counted]
+            if self.is_gaussian:
+                return -np.sum((y - mean) ** 2 / variance + np.log(2 * np.pi * variance)) / 2
+            return np.sum(y * np.log(p) + (1 - y) * np.log1p(-p), dtype=float)
+
+        return float(sum(map(of_block, x.blocks())) / len(x) - self.log_scale)
+
+    def _means(self, function: Any, params: Any, x: Any, *arguments: Any) -> Any:
+        params = jax.device_put(params)
+
+        def of_block(block: np.ndarray, number: int) -> Any:
+            scaled = np.where(self.counted, self.data.scaling.apply(block), np.nan)
+            return function(
+                params, jax.random.fold_in(self.key, number), scaled, self.model, *arguments
+            )
+
+        return tuple(float(y.mean(dtype=float)) for y in in_blocks(of_block, x, 4 * x.shape[1]))
+
+
+@functools.partial(jax.jit, static_argnums=(3, 4))
+def _bounds(
+    params: Any, key: Any, x: Any, model: method.Model, samples: int, variance: float
+) -> Any:
+    data_key, key = jax.random.split(key)
+    return method.log_likelihood(
+        params, key, method.observe(data_key, x, model), model, samples, variance
+    )
+
+
+@functools.partial(jax.jit, static_argnums=3)
+def _parts(params: Any, key: Any, x: Any, model: method.Model) -> Any:
+    data_key, key = jax.random.split(key)
+    t = method.terms(params, key, method.observe(data_key, x, model), model)
+    return t.reconstruction[:, 0], t.kl.sum(-1)

@@ -1,0 +1,152 @@
+"""Turns a graph on disk into a job that trains two parts of its entities at a time."""
+
+import functools
+import math
+import shutil
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ..biggraph import model as biggraph
+from ..biggraph import negatives, partitions
+from ..errors import InputError
+from ..io import buckets
+from ..training import devices, memory, paging
+from ..training.job import Job
+from . import graph_job
+
+_MOST_LAPS = 16
+
+_EDGE_BYTES = 100
+"""What shuffling a bucket takes, for each of its edges."""
+
+
+class _Round(NamedTuple):
+    lap: int
+    pair: partitions.Pair
+    span: slice
+
+
+def require_room(graph: buckets.Graph, model: biggraph.Model, settings: Any, folder: Path) -> None:
+    """Memory holds three parts and a bucket. Disk holds up to three versions, and the export."""
+    part = memory.size(
+        jax.eval_shape(lambda: _fresh(graph, model, settings, _room(graph, settings)[0], 0, 0))
+    )
+    needed = 3 * part + _EDGE_BYTES * graph.loads.max() + 3e8
+    if not devices.are_accelerators():
+        needed += 2 * part * (devices.count() - 1)
+    enough = math.ceil(1.2 * settings.partitions * needed / max(memory.free(), 1e8))
+    remedy = (
+        f"Set partitions={enough}"
+        + ", or optimizer=row_adagrad" * (settings.optimizer == "adagrad")
+        + "."
+    )
+    what = f"Training {len(graph.types):,} entities in {settings.partitions} parts"
+    memory.require(needed, what, remedy)
+    memory.require(2 * part, what, remedy, on_device=True)
+    wanted = 4 * settings.partitions * part
+    free = shutil.disk_usage(folder).free + sum(
+        file.stat().st_size for file in folder.glob("checkpoints/parts/*")
+    )
+    if wanted > free:
+        raise InputError(
+            f"{what} needs up to {wanted / 1e9:,.3g} GB of disk, and {free / 1e9:,.3g} GB is free "
+            f"at {folder}. Choose another workdir, or lower dim."
+        )
+
+
+def job(
+    graph: buckets.Graph, model: biggraph.Model, settings: Any, folder: Path
+) -> tuple[Job, biggraph.State]:
+    """With its first state, whose two places the job's pager fills."""
+    size, block = _room(graph, settings)
+    # A part drifts from the others while it waits, so where edges are many for each row that must
+    # be loaded, an epoch makes several laps, each with a share of every bucket.
+    laps = int(
+        np.clip(
+            graph.sizes["train_edges"] // math.comb(len(graph.loads), 2) // (2 * size),
+            1,
+            _MOST_LAPS,
+        )
+    )
+
+    def load(lap: int, pair: partitions.Pair) -> int:
+        return len(range(lap % laps, graph.loads[pair], laps))
+
+    dealer = graph_job.Dealer(settings, math.ceil(graph.loads.max() / laps), 2 * size)
+    rng, parts = np.random.default_rng([settings.seed, 2]), len(graph.loads)
+    visits = partitions.tour(rng, parts, settings.epochs * laps, lambda *visit: load(*visit) > 0)
+    rounds = [_Round(*visit, span) for visit in visits for span in dealer.rounds(load(*visit))]
+    population = np.append(np.bincount(graph.types), 1)
+
+    @functools.lru_cache(1)
+    def visited(lap: int, pair: partitions.Pair) -> tuple[np.ndarray, negatives.Pool]:
+        edges, rng = (
+            graph.bucket(pair),
+            np.random.default_rng([settings.seed, lap // laps, *sorted(pair)]),
+        )
+        edges = edges.take(rng.permutation(len(edges))[lap % laps :: laps])
+        return _placed(graph, edges, pair, size), _pool(graph, pair, size, population, settings)
+
+    def feed(number: int) -> tuple[negatives.Chunks, int]:
+        lap, pair, span = rounds[number]
+        edges, pool = visited(lap, pair)
+        return dealer.feed(number, edges["ids"][span], edges["weight"][span], pool)
+
+    fresh = jax.jit(functools.partial(_fresh, graph, model, settings, block))
+    needs, most = [r.pair for r in rounds], max(r.span.stop - r.span.start for r in rounds)
+    pager = paging.Parts(
+        folder / "checkpoints/parts", parts, size, block, graph_job.ENTITIES, needs, fresh
+    )
+
+    def empty() -> biggraph.State:
+        state = _fresh(graph, model, settings, 2 * size, parts, 0)
+        return state._replace(
+            params=state.params._replace(entities=jnp.zeros_like(state.params.entities))
+        )
+
+    return dealer.job(model, feed, len(rounds), most)._replace(pager=pager), jax.jit(empty)()
+
+
+def block_rows(graph: buckets.Graph, settings: Any) -> int:
+    return _room(graph, settings)[1]
+
+
+def _room(graph: buckets.Graph, settings: Any) -> tuple[int, int]:
+    return paging.room(int(np.diff(graph.starts).max()), settings.dim)
+
+
+def _fresh(
+    graph: buckets.Graph, model: biggraph.Model, settings: Any, rows: int, part: Any, block: Any
+) -> Any:
+    key = jax.random.fold_in(jax.random.fold_in(jax.random.key(settings.seed), part), block)
+    return biggraph.init(key, rows, len(graph.names.relations), settings.dim, model)
+
+
+def _placed(
+    graph: buckets.Graph, edges: np.ndarray, pair: partitions.Pair, size: int
+) -> np.ndarray:
+    """`edges`, with their ends as rows of the two places."""
+    ends, (first, second) = edges["ids"][:, ::2], graph.starts[list(pair)].tolist()
+    ends -= np.where(
+        (ends >= first) & (ends < graph.starts[pair[0] + 1]),
+        np.int32(first),
+        np.int32(second - size),
+    )
+    return edges
+
+
+def _pool(
+    graph: buckets.Graph, pair: partitions.Pair, size: int, population: np.ndarray, settings: Any
+) -> negatives.Pool:
+    """A place's spare rows have a type of their own, which no edge asks for."""
+
+    def placed(values: np.ndarray, fill: int) -> np.ndarray:
+        parts = (values[graph.starts[part] : graph.starts[part + 1]] for part in pair)
+        return np.concatenate([np.pad(x, (0, size - len(x)), constant_values=fill) for x in parts])
+
+    popularity = graph_job.popularity(placed(graph.degrees, 0), settings)
+    return negatives.Pool(placed(graph.types, len(population) - 1), popularity, population)

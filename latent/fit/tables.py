@@ -1,0 +1,91 @@
+"""The state of the methods that train tables of rows: its room, its start and its optimiser."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from .. import rows
+from ..errors import InputError
+from ..training import devices, memory
+from . import own
+
+Init = Callable[[jax.Array, int], Any]
+"""From a key and a number of rows to a state."""
+
+_OPTIMIZERS = {
+    "sgd": rows.sgd(),
+    "adagrad": rows.adagrad(),
+    "row_adagrad": rows.adagrad(by_row=True),
+}
+
+
+def optimizer(choice: str | Callable) -> rows.Optimizer:
+    make = own.function(choice)
+    if not callable(make):
+        return _OPTIMIZERS[make]
+    own.require_optax(make)
+    return rows.from_optax(make)
+
+
+def dim_of(settings: Any, tables: Iterable[Any]) -> int | None:
+    """The width of the first table that `init_from` brought, which `dim` must agree with."""
+    dim = next((table.shape[1] for table in tables if table is not None), None)
+    if dim and settings.dim not in (None, dim):
+        raise InputError(f"dim is {settings.dim}, but {settings.init_from} has {dim}.")
+    return dim
+
+
+def need_shards(init: Init, n: int, shard: bool | None, copies: float, remedy: str) -> bool:
+    """Whether to shard tables of n rows. It refuses them if they cannot fit either way.
+
+    The devices hold the state, and so many further `copies` of its params. The host gets one.
+    """
+    state = jax.eval_shape(lambda key: init(key, n), jax.random.key(0))
+    params, what = memory.size(state.params), f"Training {n:,} rows"
+    needed = memory.size(state) + copies * params
+    if shard is None:
+        shard = bool(devices.everyone(needed > 0.8 * memory.free_on_device()).any())
+    shards = devices.count() if shard else 1
+    memory.require(needed / shards, what, remedy, on_device=True)
+    on_cpus = (
+        0 if devices.are_accelerators() else needed / shards * len(devices.mesh().local_devices)
+    )
+    memory.require(on_cpus + params, what, remedy)
+    return shards > 1
+
+
+def start(init: Init, n: int, seed: int, old: Iterable[Any], sharded: Any = False) -> Any:
+    """The first state, with each `old` table that is not None as the first rows of its own.
+
+    Tables under a True in the prefix `sharded` are padded to divide evenly, and made in place.
+    """
+    n += -n % devices.count() if sharded else 0
+    make = functools.partial(lambda key: init(key, n), jax.random.key(seed))
+    state = jax.jit(make, out_shardings=devices.layout(jax.eval_shape(make), sharded))()
+    params = (
+        new if rows is None else _over(new, rows)
+        for new, rows in zip(state.params, old, strict=True)
+    )
+    return state._replace(params=type(state.params)(*params))
+
+
+def to_host(params: Any, *lengths: int | None) -> Any:
+    """The trained tables in NumPy, each without the padding past its length."""
+    pairs = zip(params, lengths, strict=True)
+    return type(params)(*(devices.to_host(table)[:n] for table, n in pairs))
+
+
+def _over(table: jax.Array, old: np.ndarray) -> jax.Array:
+    def shard(index: Any) -> np.ndarray:
+        first, last, _ = index[0].indices(len(table))
+        return np.pad(old[first:last], [(0, last - first - len(old[first:last])), (0, 0)])
+
+    @functools.partial(jax.jit, donate_argnums=0, out_shardings=table.sharding)
+    def choose(table: jax.Array, given: jax.Array) -> jax.Array:
+        return jnp.where(jnp.arange(len(table))[:, None] < len(old), given, table)
+
+    return choose(table, jax.make_array_from_callback(table.shape, table.sharding, shard))

@@ -1,0 +1,128 @@
+"""Many runs of one method: their data read once, the devices shared out, networks under `vmap`."""
+
+import contextlib
+import contextvars
+import inspect
+import math
+import queue
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from .. import fit
+from ..io import files
+from ..training import devices, loop, memory
+from . import autoencoding, neural, run, sharing, variational
+
+MOST_TOGETHER = 32
+
+_PLANNERS: dict[str, Any] = {"autoencoder": autoencoding, "vae": variational}
+
+
+class Trial(NamedTuple):
+    arguments: Mapping[str, Any]
+    """The keywords of the fitting call, with `data`."""
+    workdir: files.Location | None = None
+
+
+Ending = tuple[int, Any]
+"""A trial's place in the list, with its model or the exception that stopped it."""
+
+
+def each(method: str, trials: Sequence[Trial], verbose: bool = False) -> Iterator[Ending]:
+    """Fits every trial as `latent.fit.METHOD` would, and gives each as it ends."""
+    found = devices.mesh().local_devices
+    lanes = [list(lane) for lane in np.array_split(found, max(1, min(len(found), len(trials))))]
+    size = min(MOST_TOGETHER, math.ceil(len(trials) / len(lanes))) if method in _PLANNERS else 1
+    order = sorted(enumerate(trials), key=lambda pair: _shape(pair[1]) if size > 1 else "")
+    groups = [dict(order[i : i + size]) for i in range(0, len(order), max(1, size))]
+    with sharing.readings():
+        context = contextvars.copy_context()
+    if len(lanes) > 1:
+        yield from context.run(_in_lanes, method, groups, lanes)
+        return
+    for group in groups:
+        yield from context.run(_fit, method, group, verbose)
+        jax.clear_caches()  # Or memory would grow with every trial's compiled code.
+
+
+def _in_lanes(method: str, groups: list[dict[int, Trial]], lanes: list[list]) -> Iterator[Ending]:
+    """A thread for each lane of devices. After a signal, all save their runs and stop."""
+    idle: queue.SimpleQueue = queue.SimpleQueue()
+    for lane in lanes:
+        idle.put(lane)
+    context = contextvars.copy_context()
+
+    def work(group: dict[int, Trial], signals: list[int]) -> list[Ending]:
+        lane = idle.get()
+        try:
+            with devices.using(lane), loop.listening(signals):
+                return [] if signals else _fit(method, group, False)
+        finally:
+            idle.put(lane)
+
+    def endings() -> Iterator[Ending]:
+        with loop.deferred_signals() as signals:
+            pool = ThreadPoolExecutor(len(lanes))
+            try:
+                for ended in pool.map(lambda g: context.copy().run(work, g, signals), groups):
+                    yield from ended
+            finally:
+                pool.shutdown(cancel_futures=True)
+        if signals:
+            raise loop.Interrupted(signals[0])
+
+    return endings()
+
+
+def _fit(method: str, group: dict[int, Trial], verbose: bool) -> list[Ending]:
+    if method in _PLANNERS:
+        return _together(method, group, verbose)
+    call, endings = getattr(fit, method), dict[int, Any]()
+    options = {"verbose": verbose} if "verbose" in inspect.signature(call).parameters else {}
+    for number, (arguments, workdir) in group.items():
+        with _noted(endings, number):
+            endings[number] = call(**arguments, **options, workdir=workdir)
+    return list(endings.items())
+
+
+def _together(method: str, group: dict[int, Trial], verbose: bool) -> list[Ending]:
+    """Plans trials until their states take a share of the device, then trains those."""
+    planner, endings, waiting = _PLANNERS[method], dict[int, Any](), list(group.items())
+    while waiting:
+        with contextlib.ExitStack() as claims:
+            plans, room = dict[int, neural.Plan](), memory.free_on_device() / 4
+            while waiting and (room > 0 or not plans):
+                number, (arguments, workdir) = waiting.pop(0)
+                with _noted(endings, number):
+                    requested = planner.SETTINGS.of(
+                        {k: v for k, v in arguments.items() if k != "data"}
+                    )
+                    folder = claims.enter_context(run.claim(workdir, method, requested))
+                    plans[number] = planner.plan(arguments["data"], requested, folder)
+                    room -= plans[number].size
+            tasks = {number: plan.task for number, plan in plans.items() if plan.task}
+            outcomes = dict(zip(tasks, loop.together([*tasks.values()], verbose), strict=True))
+            for number, plan in plans.items():
+                with _noted(endings, number):
+                    if isinstance(outcome := outcomes.get(number), Exception):
+                        raise outcome
+                    endings[number] = plan.finish(outcome)
+    return sorted(endings.items())
+
+
+def _shape(trial: Trial) -> str:
+    """Sorting by this brings together the trials that differ only in numbers."""
+    numbers = "data", "seed", "learning_rate", "alpha", "weight_decay", "warmup"
+    return str([value for name, value in trial.arguments.items() if name not in numbers])
+
+
+@contextlib.contextmanager
+def _noted(endings: dict[int, Any], number: int) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        endings[number] = error

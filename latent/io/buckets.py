@@ -1,0 +1,275 @@
+"""Streams a knowledge graph to disk: its entities in parts, and a bucket of edges for each pair.
+
+A name's part is a hash of it, so no table of all the names is ever needed. An edge within one part
+goes to any one of that part's buckets. Entities are numbered part after part.
+"""
+
+import collections
+import hashlib
+import itertools
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..errors import InputError
+from . import files, runs, tables, triples
+
+EDGE = np.dtype([("ids", np.int32, 3), ("weight", np.float32), ("split", np.int8)])
+
+_BLOCK = 1 << 21
+"""Edges held at a time, before they are in buckets."""
+
+_SCRAMBLED = np.frombuffer(hashlib.shake_128(b"parts").digest(1 << 16), "<u4")
+"""A random word for each byte, at each of 64 places."""
+
+Pair = tuple[int, int]
+
+
+class Graph:
+    """What `write` left in a folder. Buckets hold only the edges to train on."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, summary = folder, runs.read_json(folder / "graph.json")
+        arrays = runs.read_model(folder)
+        self.names, self.counts = triples.Names(**summary["names"]), summary["counts"]
+        self.starts, self.loads = arrays["starts"], arrays["loads"]
+        """The first id of each part, then the count of all; and the edges of each pair."""
+        self.types, self.degrees = arrays["types"], arrays["degrees"]
+        self.valid, self.test = arrays["valid"], arrays["test"]
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        edges = int(np.triu(self.loads).sum()), len(self.valid), len(self.test)
+        sizes = {f"{name}_edges": n for name, n in zip(triples.SPLITS, edges, strict=True)}
+        return sizes | {"entities": len(self.types), "relations": len(self.names.relations)}
+
+    def bucket(self, pair: Pair) -> np.ndarray:
+        found = _read(_bucket(self.folder, pair))
+        if len(found) != self.loads[pair]:
+            raise InputError(f"{_bucket(self.folder, pair)} is damaged. Choose another workdir.")
+        return found
+
+    def edges(self) -> Iterator[triples.Edges]:
+        """Those of train, a bucket at a time; then those of valid and of test."""
+        yield from (self.bucket(pair)["ids"] for pair in _pairs(len(self.loads)))
+        yield from (self.valid, self.test)
+
+
+def given(data: triples.Triples, extras: Mapping[str, Any]) -> dict[str, Any]:
+    """The `triples.parts` and any `extras`, in forms that can be read twice."""
+
+    def lasting(part: Any) -> Any:
+        if isinstance(part, str | os.PathLike):
+            return files.find_one(part)
+        return list(part) if isinstance(part, Iterator) else part
+
+    parts = {**triples.parts(data), **{name: part for name, part in extras.items() if part}}
+    return {name: lasting(part) for name, part in parts.items()}
+
+
+def listed_bytes(parts: Mapping[str, Any]) -> int:
+    return sum(p.system.size(p.path) or 0 for p in parts.values() if isinstance(p, files.File))
+
+
+def fingerprint(parts: Mapping[str, Any], **layout: Any) -> str:
+    """Of the files' bytes, which is far quicker than reading them as edges."""
+    digest = hashlib.sha256()
+    for name, part in sorted(parts.items()):
+        digest.update(name.encode())
+        if isinstance(part, files.File):
+            with part.open() as stream:
+                for block in iter(lambda: stream.read(files.BLOCK), b""):
+                    digest.update(block)
+        else:
+            rows = (
+                triples.rows(part, **layout)
+                if name in triples.SPLITS
+                else triples.mapping(part).items()
+            )
+            for row in rows:
+                digest.update(repr(row).encode())
+    return digest.hexdigest()
+
+
+def write(parts: Mapping[str, Any], folder: Path, count: int, seed: int, **layout: Any) -> None:
+    """Fills a new `folder` with `count` parts. Repeats and splits are as in `triples.read`."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    relations, weightless = _spill(parts, folder, count, layout)
+    starts = _number(folder, count)
+    _deal(folder, starts)
+    counts, loads, held = _clean(folder, count)
+    degrees, valid, test = _hold_out(folder, loads, held, starts[-1], seed)
+    triples.require_splits(int(np.triu(loads).sum()), len(valid), len(test))
+    counts |= {
+        "edges_of_weight_0": weightless,
+        "test_edges_with_unseen_entities": int((degrees[test[:, ::2]] == 0).any(1).sum()),
+    }
+    names, types = triples.Names((), relations), np.zeros(starts[-1], np.int32)
+    if parts.keys() - {*triples.SPLITS}:  # Types and labels are held in memory, by name.
+        entities = tuple((folder / "names.txt").read_bytes().decode().split("\n")[:-1])
+        encoding = layout.get("encoding", "utf-8")
+        names, types = triples.described(triples.Names(entities, relations), parts, encoding)
+    runs.write_model(
+        folder, starts=starts, loads=loads, types=types, degrees=degrees, valid=valid, test=test
+    )
+    runs.write_json(
+        folder / "graph.json", {"names": names._replace(entities=())._asdict(), "counts": counts}
+    )
+    for path in folder.iterdir():
+        runs.make_lasting(path)
+
+
+def _spill(parts: Mapping[str, Any], folder: Path, count: int, layout: dict) -> tuple[tuple, int]:
+    """Lists the edges with their ends' parts for ids, and each part's names as they come."""
+    relations, weightless = triples.numbering(()), 0
+    for split, name in enumerate(triples.SPLITS):
+        for *columns, weights in triples.blocks(parts.get(name, ()), **layout):
+            weightless += int((weights == 0).sum())
+            if not (real := weights > 0).any():
+                continue
+            sources, kinds, destinations = (column.filter(real) for column in columns)
+            ends = pc.binary_join_element_wise(
+                tables.interleaved([sources, destinations]), "", "\n"
+            )
+            owners, edges = _owners(ends, count), np.empty(len(kinds), EDGE)
+            edges["ids"][:, ::2], edges["ids"][:, 1] = (
+                owners.reshape(-1, 2),
+                triples.ids(kinds, relations),
+            )
+            edges["weight"], edges["split"] = weights[real], split
+            _append(folder / "listed", edges)
+            for part, places in _grouped(owners):
+                _append(folder / f"ends-{part}", _text(ends.take(places))[0])
+    return tuple(relations), weightless
+
+
+def _owners(names: pa.StringArray, count: int) -> np.ndarray:
+    text, offsets = _text(names)
+    places = np.arange(len(text), dtype=np.int32) - np.repeat(offsets[:-1], np.diff(offsets))
+    hashes = np.add.reduceat(
+        _SCRAMBLED.take((places & 63) << 8 | text), offsets[:-1], dtype=np.uint32
+    )
+    return (hashes % count).astype(np.uint16)
+
+
+def _number(folder: Path, count: int) -> np.ndarray:
+    """Writes the distinct names, and turns each part's list of names into one of ids."""
+    starts = [0]
+    for path in (folder / f"ends-{part}" for part in range(count)):
+        text = _read(path, np.uint8)
+        offsets = np.append(0, np.flatnonzero(text == ord("\n")) + 1)
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text)]
+        encoded = pa.Array.from_buffers(
+            pa.large_binary(), len(offsets) - 1, buffers
+        ).dictionary_encode()
+        if starts[-1] + len(encoded.dictionary) >= 1 << 31:
+            raise InputError(f"A graph may have {(1 << 31) - 1:,} entities.")
+        (encoded.indices.to_numpy() + np.int32(starts[-1])).tofile(path)
+        _append(folder / "names.txt", _text(encoded.dictionary, np.int64)[0])
+        starts.append(starts[-1] + len(encoded.dictionary))
+    pa.default_memory_pool().release_unused()
+    return np.array(starts)
+
+
+def _deal(folder: Path, starts: np.ndarray) -> None:
+    """Gives the listed edges their ids, and puts each in its bucket."""
+    count, taken = len(starts) - 1, collections.Counter[int]()
+    for first in itertools.count(0, _BLOCK):
+        edges = _read(folder / "listed", EDGE, first, _BLOCK)
+        if not len(edges):
+            break
+        owners = edges["ids"][:, ::2].astype(np.uint16)
+        ids = np.empty(owners.size, np.int32)
+        for part, places in _grouped(owners.ravel()):
+            ids[places] = _read(folder / f"ends-{part}", np.int32, taken[part], len(places))
+            taken[part] += len(places)
+        edges["ids"][:, ::2] = ids.reshape(-1, 2)
+        a, b = owners.T.astype(int)
+        b = np.where(a == b, (a + 1 + edges["ids"].sum(1) % (count - 1)) % count, b)
+        for key, places in _grouped(
+            (np.minimum(a, b) * count + np.maximum(a, b)).astype(np.uint16)
+        ):
+            _append(_bucket(folder, divmod(key, count)), edges.take(places))
+    for path in (folder / "listed", *folder.glob("ends-*")):
+        path.unlink(missing_ok=True)
+
+
+def _clean(folder: Path, count: int) -> tuple[dict[str, int], np.ndarray, np.ndarray]:
+    """Keeps each edge once, and takes out the held-out ones. All its copies are in one bucket."""
+    counts, loads, held = collections.Counter[str](), np.zeros((count, count), np.int64), []
+    for pair in _pairs(count):
+        listed = _read(_bucket(folder, pair))
+        ids, weights, splits, found = triples.distinct(
+            listed["ids"], listed["weight"], listed["split"]
+        )
+        edges = np.empty(len(ids), EDGE)
+        edges["ids"], edges["weight"], edges["split"] = ids, weights, splits
+        counts.update(found, self_loops=int((ids[:, 0] == ids[:, 2]).sum()))
+        edges.compress(splits == 0).tofile(_bucket(folder, pair))
+        held.append(edges.compress(splits > 0))
+        loads[pair] = loads[pair[::-1]] = len(edges) - len(held[-1])
+    return dict(counts), loads, np.concatenate(held)
+
+
+def _hold_out(folder: Path, loads: np.ndarray, held: np.ndarray, entities: int, seed: int) -> tuple:
+    """Fills any split that has no edges from the buckets. It gives the degrees, valid and test."""
+    total, empty = int(np.triu(loads).sum()), [s for s in (2, 1) if s not in held["split"]]
+    size = triples.held_out_size(total)
+    chosen = np.random.default_rng(seed).choice(total, min(total, size * len(empty)), replace=False)
+    splits, degrees, found = (
+        np.repeat(empty, size)[: len(chosen)],
+        np.zeros(entities, np.int32),
+        [held],
+    )
+    for pair in _pairs(len(loads)):
+        edges, here = _read(_bucket(folder, pair)), (chosen >= 0) & (chosen < loads[pair])
+        edges["split"][chosen[here]] = splits[here]
+        found.append(edges.take(chosen[here]))
+        chosen, edges = chosen - len(edges), edges.compress(edges["split"] == 0)
+        edges.tofile(_bucket(folder, pair))
+        loads[pair] = loads[pair[::-1]] = len(edges)
+        np.add.at(degrees, edges["ids"][:, ::2].ravel(), np.int32(1))
+    held = np.concatenate(found)
+    return degrees, *(held["ids"][held["split"] == split] for split in (1, 2))
+
+
+def _grouped(keys: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each key that occurs, with its places in order."""
+    sizes, order = np.bincount(keys), np.argsort(keys, kind="stable")
+    ends = np.cumsum(sizes)
+    return (
+        (key, order[ends[key] - sizes[key] : ends[key]]) for key in np.flatnonzero(sizes).tolist()
+    )
+
+
+def _text(names: pa.Array, kind: Any = np.int32) -> tuple[np.ndarray, np.ndarray]:
+    """The bytes of a new array of names, and where each begins."""
+    offsets = np.frombuffer(names.buffers()[1], kind, len(names) + 1)
+    return np.frombuffer(names.buffers()[2] or b"", np.uint8, offsets[-1]), offsets
+
+
+def _pairs(count: int) -> Iterator[Pair]:
+    return itertools.combinations(range(count), 2)
+
+
+def _bucket(folder: Path, pair: Pair) -> Path:
+    return folder / f"edges-{min(pair)}-{max(pair)}"
+
+
+def _append(path: Path, values: np.ndarray) -> None:
+    with path.open("ab") as stream:
+        stream.write(values.data)
+
+
+def _read(path: Path, kind: Any = EDGE, first: int = 0, count: int = -1) -> np.ndarray:
+    """A file that nothing was appended to is empty."""
+    if not path.exists():
+        return np.zeros(0, kind)
+    return np.fromfile(path, kind, count, offset=first * np.dtype(kind).itemsize)

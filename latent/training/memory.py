@@ -1,0 +1,67 @@
+"""Refuses a job that cannot fit, before the kernel or a device kills it."""
+
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+import jax
+import psutil
+
+from ..errors import InputError
+from . import devices
+
+VARIABLE = "LATENT_MEMORY_GB"
+"""Stands for the memory that this process may use, in place of what the system reports."""
+
+_GROUPS = Path("/proc/self/cgroup")
+_LIMITS = Path("/sys/fs/cgroup")
+
+
+def free() -> float:
+    """The bytes that this process can still take: of the machine, and of its container or job."""
+    held = psutil.Process().memory_info()
+    used = held.rss - getattr(held, "shared", 0)  # Pages of files can be given back.
+    if given := os.environ.get(VARIABLE):
+        try:
+            return max(0, float(given) * 1e9 - used)
+        except ValueError as error:
+            raise InputError(f"{VARIABLE} is {given!r}; it must be a number.") from error
+    return max(0, min(psutil.virtual_memory().available, _group_limit() - used))
+
+
+def free_on_device() -> float:
+    """The same for one device. CPU devices divide the machine's memory between them."""
+    own = devices.mesh().local_devices
+    if stats := own[0].memory_stats():
+        return stats["bytes_limit"] - stats["bytes_in_use"]
+    return free() / len(own)
+
+
+def require(needed: float, what: str, remedy: str, on_device: bool = False) -> None:
+    """`needed` is in bytes, beyond what is held already."""
+    room = free_on_device() if on_device else free()
+    if needed > room:
+        where = " on each device" * (on_device and devices.count() > 1)
+        raise InputError(
+            f"{what} needs about {needed / 1e9:,.3g} GB{where}, and {room / 1e9:,.3g} GB is free. "
+            + remedy
+        )
+
+
+def size(arrays: Any) -> int:
+    """The bytes of a pytree of arrays, or of their shapes."""
+    return sum(math.prod(x.shape) * x.dtype.itemsize for x in jax.tree.leaves(arrays))
+
+
+def _group_limit() -> float:
+    """The tightest limit of the Linux control groups that hold this process, in either version."""
+    limits = [math.inf]
+    for line in _GROUPS.read_text().splitlines() if _GROUPS.exists() else ():
+        _, controller, group = line.split(":", 2)
+        name = "memory.limit_in_bytes" if controller else "memory.max"
+        for folder in (Path(group), *Path(group).parents):
+            file = _LIMITS / controller / str(folder).lstrip("/") / name
+            if os.access(file, os.R_OK) and (text := file.read_text().strip()).isdecimal():
+                limits.append(int(text))
+    return min(limits)

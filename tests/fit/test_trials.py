@@ -1,0 +1,64 @@
+import signal
+
+import jax
+import numpy as np
+import pytest
+
+import latent
+from latent.fit import trials
+from latent.io import corpus, examples
+from latent.training import devices, loop, rounds
+from tests.training import cases
+
+
+def spy(monkeypatch, owner, name):
+    calls, original = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *a, **k: calls.append(a) or original(*a, **k))
+    return calls
+
+
+def trial(case, workdir=None, **changes):
+    return trials.Trial({"data": cases.CASES[case][1], **cases.CASES[case][2], **changes}, workdir)
+
+
+@pytest.mark.parametrize(
+    ("case", "other"), [("vae", {"alpha": 0.8}), ("autoencoder", {"weight_decay": 2})]
+)
+def test_trials_under_vmap_give_what_each_gives_alone(case, other, monkeypatch):
+    changes = [
+        {},
+        {"seed": 3},
+        {"learning_rate": 1e30},
+        {"learning_rate": 0.05} | other,
+        {"hidden": "5"},
+    ]
+    with devices.using(jax.devices()[:1]):
+        with monkeypatch.context() as patch:
+            reads, teams = spy(patch, examples, "read"), spy(patch, rounds, "run")
+            found = dict(trials.each(case, [trial(case, **change) for change in changes]))
+        assert len(reads) == 1 and sorted(len(jobs) for jobs, *_ in teams) == [1, 4]
+        assert isinstance(found.pop(2), latent.Diverged)
+        for number, model in found.items():
+            expected = cases.numbers(cases.fit(case, **changes[number]))
+            np.testing.assert_allclose(cases.numbers(model), expected, atol=1e-4, rtol=1e-4)
+
+
+def test_other_trials_share_out_the_devices_and_all_stop_on_a_signal(tmp_path, monkeypatch):
+    wanted = [trial("skipgram", tmp_path / str(seed), seed=seed) for seed in range(2)]
+    prepare, meshes = rounds.prepare, set()
+
+    def signalling(job, number):
+        meshes.add(tuple(device.id for device in devices.mesh().devices))
+        loop._heard.get().append(signal.SIGTERM)  # As the main thread's handler does.
+        return prepare(job, number)
+
+    with monkeypatch.context() as patch, pytest.raises(loop.Interrupted):
+        patch.setattr(rounds, "prepare", signalling)
+        list(trials.each("word2vec", wanted))
+    assert meshes == {(0, 1), (2, 3)} and len([*tmp_path.glob("*/checkpoints/1")]) == 2
+    reads = spy(monkeypatch, corpus, "encode")
+    found = dict(trials.each("word2vec", wanted))
+    assert len(reads) == 1
+    np.testing.assert_allclose(
+        cases.numbers(found[1]), cases.numbers(cases.fit("skipgram", seed=1)), atol=1e-4
+    )

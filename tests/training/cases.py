@@ -1,0 +1,51 @@
+"""A short run of each trained method, on sizes that no number of devices divides.
+
+As a script, with the flags that join processes, it stores what each gives in the current folder.
+"""
+
+import jax
+import numpy as np
+
+import latent
+
+RNG = np.random.default_rng(0)
+LINES = [[f"t{t}w{w}" for w in RNG.integers(13, size=10)] for t in RNG.integers(7, size=150)]
+TRIPLES = RNG.integers([61, 3, 61], size=(700, 3))
+PAIRS = [(f"n{a}", f"n{b}") for a, b in RNG.integers(31, size=(150, 2))]
+ROWS = (RNG.random((90, 4, 3)) > 0.6).astype(np.float32)
+
+WORDS = {"dim": 6, "epochs": 2, "batch_size": 528, "learning_rate": 0.05, "evaluation": ""}
+GRAPH = {"dim": 6, "epochs": 2, "batch_size": 50, "negatives": 9, "learning_rate": 0.01}
+DENSE = {"dim": 2, "hidden": "8", "epochs": 1, "batch_size": 13}
+
+CASES = {
+    "skipgram": ("word2vec", LINES, WORDS),
+    "cbow": ("word2vec", LINES, WORDS | {"architecture": "cbow", "shard": True}),
+    "node2vec": ("node2vec", PAIRS, {"dim": 6, "epochs": 1, "walks": 1, "batch_size": 176}),
+    "biggraph": ("biggraph", TRIPLES, GRAPH),
+    "sharded": ("biggraph", TRIPLES, GRAPH | {"shard": True, "batch_negatives": True}),
+    "autoencoder": ("autoencoder", ROWS, DENSE | {"noise": "gaussian", "compress": False}),
+    "vae": ("vae", ROWS, DENSE | {"free_bits": 0.01, "test_samples": 2, "alpha_curve": False}),
+}
+
+
+def fit(case, **changes):
+    method, data, settings = CASES[case]
+    return getattr(latent.fit, method)(data, **settings | changes)
+
+
+def numbers(model):
+    """All the weights, and the validation score."""
+    leaves = [np.ravel(leaf) for leaf in jax.tree.leaves(model.params)]
+    return np.concatenate([*leaves, [model.results["valid_score"]]])
+
+
+def main(cases):
+    for case in cases:
+        np.save(f"{case}-{jax.process_index()}.npy", numbers(fit(case, workdir=case)))
+
+
+if __name__ == "__main__":
+    from experiments import command
+
+    command.execute(main)
