@@ -22,7 +22,7 @@ class Axis(NamedTuple):
         spots = _transformed(values, log)
         spots = spots[np.isfinite(spots)]
         low, high = (spots.min(), spots.max()) if spots.size else (0.0, 0.0)
-        is_flat = high - low <= 1e-9 * abs(high)
+        is_flat = high - low <= 1e-7 * abs(high)
         margin = 0.04 * ((abs(high) or 1) if is_flat else high - low)
         ends = zip(limits, (low - margin, high + margin), strict=True)
         low, high = (end if limit is None else _transformed(limit, log) for limit, end in ends)

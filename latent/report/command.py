@@ -10,7 +10,7 @@ from .stored import Run
 def changes(run: Run) -> dict[str, Any]:
     """The data, and the fields that were asked for with other values than today's defaults."""
     config, requested = run.record["config"], run.record["requested"]
-    changed = {"data": config.get("data")}
+    changed = {"data": config.get("data")} | ({} if run.kind else requested)
     for name, field in run.fields.items():
         value = requested.get(name, field.default)
         if value != field.default:  # It may have been automatic then, and be fixed now.
@@ -43,6 +43,6 @@ def caveats(run: Run) -> list[str]:
     for name in run.kind.function_fields() if run.kind else ():
         if re.search(r"^__main__:|:partial$|<\w+>", str(config.get(name))):
             found.append(f"{name} was a function that a command cannot import. Put it in a module.")
-    if gone := [name for name in run.record["requested"] if name not in run.fields]:
+    if run.kind and (gone := [name for name in run.record["requested"] if name not in run.fields]):
         found.append(f"This version of latent has no setting {', '.join(gone)}.")
     return found

@@ -9,6 +9,7 @@ from . import scores
 from .stored import Run
 
 ABSENT = "-"
+WIDTH = 100
 
 Columns = dict[str, list[str]]
 """Headings, each with a cell for every run."""
@@ -56,10 +57,11 @@ class Comparison(NamedTuple):
         return {name: cells for name, cells in self.results().items() if scores.is_headline(name)}
 
     def __str__(self) -> str:
-        """A table for a terminal, with a line for each run."""
+        """A table for a terminal, with a line for each run; or a column, if that fits better."""
         columns = {"run": self.labels} | self.settings(differing=True) | self.headlines()
-        padded = [_padded([name, *cells]) for name, cells in columns.items()]
-        return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+        cells = [[name, *cells] for name, cells in columns.items()]
+        forms = _aligned(cells), _aligned(zip(*cells, strict=True))
+        return "\n".join(map(str.rstrip, min(forms, key=lambda lines: max(len(lines[0]), WIDTH))))
 
 
 def _columns(rows: Sequence[Mapping[str, Any]], text: Callable[[Any], str]) -> Columns:
@@ -67,7 +69,7 @@ def _columns(rows: Sequence[Mapping[str, Any]], text: Callable[[Any], str]) -> C
     return {name: [text(row[name]) if name in row else ABSENT for row in rows] for name in names}
 
 
-def _padded(cells: Iterable[str]) -> list[str]:
-    texts = [cell if cell.isprintable() else repr(cell) for cell in cells]
-    width = max(map(len, texts))
-    return [text.ljust(width) for text in texts]
+def _aligned(columns: Iterable[Iterable[str]]) -> list[str]:
+    texts = [[cell if cell.isprintable() else repr(cell) for cell in cells] for cells in columns]
+    widths = [max(map(len, cells)) for cells in texts]
+    return ["  ".join(map(str.ljust, row, widths)) for row in zip(*texts, strict=True)]

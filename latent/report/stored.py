@@ -2,8 +2,12 @@
 
 import contextlib
 import dataclasses
+import functools
+import importlib
+import inspect
 import json
 import math
+import pkgutil
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -31,8 +35,7 @@ class Run(NamedTuple):
     @property
     def kind(self) -> type[settings.Settings] | None:
         """The class of its settings, if this version has the experiment."""
-        kinds = {name.lower(): kind for name, kind in vars(settings).items() if name[0].isupper()}
-        return kinds.get(self.record["experiment"])
+        return _kinds().get(self.record["experiment"])
 
     @property
     def is_dense(self) -> bool:
@@ -78,6 +81,15 @@ def read(location: files.Location, results: Results | None = None) -> Run:
     if results is None:
         results = _read(folder / "results.json", dict) if runs.is_finished(folder) else {}
     return Run(folder, record, {k: v if _is_number(v) else None for k, v in results.items()})
+
+
+@functools.cache
+def _kinds() -> dict[str, type[settings.Settings]]:
+    """An experiment has the name of its class of settings, in lower case."""
+    names = (module.name for module in pkgutil.iter_modules(settings.__path__))
+    modules = (importlib.import_module(f".{name}", settings.__name__) for name in names)
+    found = (pair for module in modules for pair in inspect.getmembers(module, inspect.isclass))
+    return {name.lower(): kind for name, kind in found if issubclass(kind, settings.Settings)}
 
 
 def _read(path: Path, kind: type) -> Any:

@@ -137,7 +137,7 @@ def test_display_names_are_searched_and_a_narrow_page_does_not_overflow(store, v
     folder = store(results, data="x" * 300, table=(["Q1", "Q2"], np.eye(2)), losses=[2, 1])
     (folder / "names.json").write_text(json.dumps({"entity_labels": {"Q2": "Lisbon"}}))
     page = visit(report.rebuild(folder))
-    assert search(page, "lisb") == ["Q2  Lisbon"]
+    assert search(page, "lisb") == ["Lisbon · Q2"]
     phone = {"width": 360, "height": 700, "deviceScaleFactor": 2, "mobile": False}
     page.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
     width = page.execute_script("return document.documentElement.scrollWidth")

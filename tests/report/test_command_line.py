@@ -32,6 +32,12 @@ def test_runs_are_compared_by_what_differs(store, capsys, texts):
     assert "tokens 7 - -" in texts(page, "tr")
 
 
+def test_a_wide_table_is_turned_on_its_side(store, capsys):
+    store({}, data="a" * 40, text_field="b" * 40, evaluation="c" * 40), store({})
+    cli.dispatch(["report", "run0", "run1"])
+    assert capsys.readouterr().out.split()[:6] == ["run", "run0", "run1", "data", "a" * 40, "text"]
+
+
 def test_no_run_is_best_across_data_sets(store):
     store({"valid_score": 0.25}, data="a")
     store({"valid_score": 0.5}, data="b")

@@ -60,6 +60,12 @@ def test_every_experiment_has_its_settings_found(name):
     assert stored.Run(None, {"experiment": name}, {}).kind is kind
 
 
+def test_an_unknown_experiment_gets_every_field_that_was_set():
+    record = {"experiment": "new", "config": {"data": "x"}, "requested": {"a": 1, "b": None}}
+    words = command.words(stored.Run(None, record, {}))
+    assert words == ["latent", "new", "--config.data=x", "--config.a=1"]
+
+
 def test_what_a_command_cannot_reproduce_is_said(store):
     run = stored.read(store({}, loss=lambda logits, labels: logits))
     run.record["requested"]["retired"] = 1

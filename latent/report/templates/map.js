@@ -18,7 +18,7 @@ class Space {
     this.texts = this.rows.map(row => this.title(row).toLowerCase());
   }
 
-  title(row) { return [this.names[row], this.notes[row]].filter(Boolean).join("  "); }
+  title(row) { return [this.notes[row], this.names[row]].filter(Boolean).join(" · "); }
 
   vector(row) { return this.vectors.subarray(row * this.dim, (row + 1) * this.dim); }
 
@@ -35,7 +35,7 @@ class Space {
   /** The rows that hold the text: the name itself, then those that start with it. */
   search(text) {
     const wanted = text.toLowerCase(), exact = this.row(text);
-    const rank = row => (row === exact ? -1 : Math.min(1, this.texts[row].indexOf(wanted)));
+    const rank = row => (row === exact ? -1 : Number(!this.texts[row].startsWith(wanted)));
     return this.rows.filter(row => this.texts[row].includes(wanted)).sort((a, b) => rank(a) - rank(b));
   }
 
