@@ -72,6 +72,8 @@ def test_values_that_cannot_be_drawn_are_left_out():
         {"": ([1, 2, 2, 2, 3], [1, np.inf, np.nan, 0, 2])}, "x", "y", yscale="log"
     )
     np.testing.assert_array_equal(pixels(gaps), pixels(whole))
+    noted, bare = (figures.curves({"": ([1], [np.inf])}, "x", "y", notes) for notes in (["a"], []))
+    np.testing.assert_array_equal(pixels(noted), pixels(bare))
 
 
 @given(st.lists(st.floats(-(2.0**100), 2.0**100, width=32), min_size=1), st.booleans())

@@ -158,7 +158,8 @@ def _captions(figure: Figure, box: Box, captions: Iterable[tuple[Point, str]]) -
         width = text_width(_short(name), _SMALL)
         corners = [(a, b) for a in (x + 4, x - 4 - width) for b in (y - 14, y + 2)]
         for spot in (Box(a, b, a + width, b + 12) for a, b in corners):
-            if box.left < spot.left < spot.right < box.right and not any(map(spot.meets, taken)):
+            fits = box.left < spot.left < spot.right < box.right and np.isfinite(y)
+            if fits and not any(map(spot.meets, taken)):
                 figure.caption((spot.left, spot.top + 6), _short(name), _SMALL)
                 taken.append(spot)
                 break
