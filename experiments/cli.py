@@ -25,6 +25,7 @@ TOOLS = {
     "encode": "Turn new rows into latents, and latents into rows.",
     "export": "Write a run's vectors in the word2vec text or binary format.",
     "report": "Rebuild a run's report, or compare runs.",
+    "tour": "Show five ideas on real data, with ranks and pictures.",
 }
 COMMANDS = EXPERIMENTS | TOOLS
 
