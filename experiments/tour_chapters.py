@@ -139,7 +139,7 @@ def tables(tour: Tour) -> Figure:
     }
     print(f"{np.sum(values < 0):,} of the {len(m):,} eigenvalues of positive PMI are negative.")
     figure, (left, right) = _canvas(2, 9, 3.2)
-    left.hist(values, bins=60, range=(values[0], -values[0]), color="0.6")
+    left.hist(values, bins=60, range=(-abs(values[0]), abs(values[0])), color="0.6")
     for name, part in kept.items():
         errors = 1 - np.cumsum(part**2) / np.sum(values**2)
         right.semilogx(np.arange(1, len(m) + 1), errors, label=name)
