@@ -87,8 +87,8 @@ def analogies(tour: Tour) -> Figure:
 def interpolation(tour: Tour) -> Figure:
     """From one image to another, through pixels and through latents"""
     pca, shares = tour.pca, np.linspace(0, 1, 9)
-    if not pca.layout.pixels:
-        raise latent.InputError(f"{tour.images} holds no images.")
+    if not pca.layout.pixels or len(pca.embedding) < 8:
+        raise latent.InputError(f"{tour.images} must hold eight images or more.")
     ends = pca.read(tour.images).x[np.arange(-8, 0)].reshape(4, 2, *pca.layout.shape)
 
     def line(pair: np.ndarray) -> np.ndarray:
