@@ -11,7 +11,18 @@ from pathlib import Path
 from latent.errors import require_choice
 
 from .. import command
-from . import align, biggraph, graphs, matrices, vae, words
+from . import (
+    accelerator,
+    align,
+    biggraph,
+    graphs,
+    large_graph,
+    matrices,
+    measure,
+    scale,
+    vae,
+    words,
+)
 
 CASES: dict[str, Callable] = {
     "skipgram": functools.partial(words.compare, "skipgram"),
@@ -24,16 +35,34 @@ CASES: dict[str, Callable] = {
     "align": align.compare,
     "biggraph": biggraph.training,
     "ranking": biggraph.ranking,
+    "sweep": functools.partial(scale.sweep, 4),
+    "devices": scale.devices,
+    "large-graph": large_graph.epoch,
 }
+
+ACCELERATOR: dict[str, Callable] = {
+    "Skip-gram": accelerator.skipgram,
+    "ComplEx on FB15k": lambda _, scratch: accelerator.complex_([], scratch),
+    "A VAE's epoch": lambda _, scratch: vae.compare("mlp", [], scratch),
+    "Dense SVD": accelerator.svd,
+    "32 small VAEs": lambda _, scratch: scale.sweep(8, [], scratch, commands=1),
+}
+"""The case `accelerator` runs these in turn. Its flags go to the first."""
 
 
 def main(argv: list[str]) -> None:
+    names = [*CASES, "accelerator"]
     if not argv or argv[0] in command.HELP:
-        print(f"{__doc__}\nCases: {', '.join(CASES)}")
+        print(f"{__doc__}\nCases: {', '.join(names)}")
         return
-    require_choice("case", argv[0], CASES)
-    with tempfile.TemporaryDirectory() as scratch:
-        ours, *peers = CASES[argv[0]](argv[1:], Path(scratch))
+    require_choice("case", argv[0], names)
+    for title, case in ({argv[0]: CASES[argv[0]]} if argv[0] in CASES else ACCELERATOR).items():
+        print(title, flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            _show(*case(argv[1:], Path(scratch)))
+
+
+def _show(ours: measure.Side, *peers: measure.Side) -> None:
     for name, cost, rate, quality in (ours, *peers):
         scores = "  ".join(
             f"{key} {value:.4g}" for key, value in quality.items() if value is not None
@@ -42,7 +71,9 @@ def main(argv: list[str]) -> None:
             f"{name:28}{cost.seconds:9.4g} s {cost.peak_bytes / 1e6:6.0f} MB  {rate:>21}  {scores}"
         )
     for peer in peers:
-        print(f"latent is {peer.cost.seconds / ours.cost.seconds:.2f}x as fast as {peer.name}.")
+        print(
+            f"{ours.name} is {peer.cost.seconds / ours.cost.seconds:.2f}x as fast as {peer.name}."
+        )
 
 
 command.execute(main)

@@ -54,7 +54,7 @@ def _ours(flags: list[str], scratch: Path) -> tuple[measure.Cost, dict, triples.
     cost = measure.python(["-m", biggraph.__name__, *flags, f"--workdir={run}"], scratch)
     config = json.loads((run / "config.json").read_text())["config"]
     graph = triples.read(config["data"], seed=config["seed"])
-    return cost, json.loads((run / "results.json").read_text()), graph
+    return cost, measure.results(run), graph
 
 
 def _peer(name: str, amount: int, graph: triples.Graph, scratch: Path) -> tuple[measure.Cost, dict]:

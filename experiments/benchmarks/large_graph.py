@@ -1,6 +1,5 @@
 """One epoch in partitions, on a generated graph whose vectors need not fit in memory."""
 
-import json
 import sys
 from pathlib import Path
 
@@ -23,7 +22,7 @@ def epoch(flags: list[str], scratch: Path) -> list[measure.Side]:
     fields |= {"partitions": 10, "optimizer": "row_adagrad"}
     given = [f"--config.{name}={value}" for name, value in fields.items()]
     cost = measure.python(["-m", biggraph.__name__, *given, *flags, f"--workdir={run}"], scratch)
-    results = json.loads((run / "results.json").read_text())
+    results = measure.results(run)
     shown = "entities", "test_sampled_filtered_mrr", "read_seconds", "train_seconds"
     rate = f"{results['edges_per_second']:,.0f} edges/s"
     return [measure.Side("latent", cost, rate, {name: results[name] for name in shown})]

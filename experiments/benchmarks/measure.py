@@ -1,5 +1,6 @@
 """Runs one side of a benchmark in a process of its own."""
 
+import json
 import os
 import subprocess
 import sys
@@ -44,6 +45,10 @@ def python(
             log.seek(0)
             raise InputError(f"{arguments[1]} failed: {''.join(log.readlines()[-1:])}")
     return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+
+
+def results(run: Path) -> dict:
+    return json.loads((run / "results.json").read_text())
 
 
 def peer(arguments: list[str], scratch: Path, **environment: str) -> Cost:

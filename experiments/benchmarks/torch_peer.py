@@ -41,6 +41,7 @@ def main(folder: Path) -> None:
     import torch  # noqa: PLC0415
 
     config = json.loads((folder / "run/config.json").read_text())["config"]
+    torch.set_default_device("cuda" if torch.cuda.is_available() else "cpu")
     train, test = (torch.tensor(np.load(folder / "rows.npz")[part]) for part in ("train", "test"))
     (encoder, decoder), mean, size = networks(config), train.mean(0), config["batch_size"]
     start = torch.logit(mean, 1e-3)
@@ -64,9 +65,10 @@ def main(folder: Path) -> None:
             loss(train[rows]).backward()
             adam.step()
             schedule.step()
+        start.sum().item()  # Waits for the device.
         times.append(time.monotonic() - began)
     with torch.no_grad():
-        elbo = -float(np.mean([loss(x) for x in test.split(500)]))
+        elbo = -float(np.mean([loss(x).item() for x in test.split(500)]))
     results = {"train_rows": len(train), "examples_per_second": len(train) / np.median(times)}
     (folder / "peer.json").write_text(json.dumps(results | {"test_elbo": elbo}))
 

@@ -24,7 +24,7 @@ def compare(architecture: str, flags: list[str], scratch: Path) -> list[measure.
     _write_plain(config["data"], text)
     arguments = ["-m", gensim_peer.__name__, *map(str, (text, run / "config.json", vectors, rate))]
     theirs = measure.python(arguments, scratch, OPENBLAS_NUM_THREADS="1")
-    our_rate = json.loads((run / "results.json").read_text())["tokens_per_second"]
+    our_rate = measure.results(run)["tokens_per_second"]
     return [
         measure.Side("latent", ours, f"{our_rate:,.0f} tokens/s", _quality(run, config)),
         measure.Side(

@@ -66,7 +66,7 @@ def ranker(
 
     def rank(params: Any, edges: Edges) -> tuple[Ranks, Ranks]:
         raw, removed = np.zeros((2, len(edges), 2))
-        params = jax.device_put(params)
+        params = jax.tree.map(jnp.asarray, params)
         split, whole = _shardings(params)
         size = int(np.clip(_SCORES // len(rivals), 16, 512)) * (split.num_devices if split else 1)
         for side, start in np.ndindex(2, -(-len(edges) // size)):

@@ -14,6 +14,7 @@ from ..embedding import Embedding
 from ..errors import InputError, NotAligned
 from ..io import datasets, files, runs, tables
 from ..settings import Align
+from ..training import memory
 from . import run, sharing
 from .translation import AlignModel
 
@@ -59,6 +60,8 @@ def align(
         seeds, read = _seeds(a, b, train, test, resolved.mode), time.monotonic()
 
         dim = max(a.vectors.shape[1], b.vectors.shape[1])
+        # Each space is held normalised, moved, and on a device.
+        memory.require(16 * dim * (len(a) + len(b)), "Aligning these", "Lower limit.")
         x, y = (
             np.pad(method.normalize(e.vectors), [(0, 0), (0, dim - e.vectors.shape[1])])
             for e in (a, b)

@@ -13,7 +13,7 @@ from ..graphs import netmf as method
 from ..io import files, runs
 from ..settings import NetMF
 from ..text import cooccurrence
-from . import nodes, run
+from . import nodes, room, run
 from .nodes import NodeModel
 
 DENSE_NODES, MAX_DENSE_NODES = 15_000, 50_000
@@ -64,11 +64,15 @@ def _resolve(asked: Any, n: int, m: int) -> Any:
 
 
 def _factorize(a: csr_array, settings: Any) -> nodes.Tables:
-    options, m = {"tol": settings.tol, "seed": settings.seed}, None
+    options, m, n = {"tol": settings.tol, "seed": settings.seed}, None, a.shape[0]
     if settings.form == "dense":
+        copies = 2 if settings.rank else 4
+        room.for_svd(a.shape, settings.dim, more=4 * copies * n * n, remedy=", or use form=sampled")
         m = method.dense(a, settings.window, settings.negatives, settings.rank, settings.seed)
     else:
-        m = method.sampled(_walks(a, settings), a.shape[0], settings.window, settings.negatives)
+        pairs = min(settings.pairs, n * n, cooccurrence.MAX_PAIRS)
+        room.for_svd(a.shape, settings.dim, pairs, remedy=" or pairs")
+        m = method.sampled(_walks(a, settings), n, settings.window, settings.negatives)
     u, s, _, converged = cooccurrence.factorize(m, settings.dim, **options)
     run.require_converged(converged)
     if not s[0]:

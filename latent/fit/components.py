@@ -15,7 +15,7 @@ from ..evaluation import retrieval
 from ..io import files, runs
 from ..io.examples import Examples, Rows
 from ..settings import PCA
-from . import dense, run
+from . import dense, room, run
 
 MAX_AUTOMATIC = 256
 """The most components that are kept when neither `dim` nor `variance` is given."""
@@ -65,6 +65,7 @@ def pca(data: Any, *, workdir: files.Location | None = None, **settings: Any) ->
         if folder and runs.is_finished(folder):
             return PCAModel.load(folder)
 
+        room.for_svd(found.x.shape, min(resolved.dim or MAX_AUTOMATIC, *found.x.shape))
         train, valid, test = (found.x.take(ids).matrix() for ids in split)
         is_split = found.test is not None and len(found.test)
         kept = found.x.take(np.union1d(split.train, split.valid)) if is_split else found.x

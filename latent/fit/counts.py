@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..io import array_files, corpus, datasets, examples, files, runs
 from ..settings import PMI, Dense
 from ..text import cooccurrence, epochs, windows
-from . import run, text
+from . import room, run, text
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -117,6 +117,14 @@ class _Text:
 
     def counts(self) -> tuple[Any, run.Results]:
         settings, counts = self.settings, self.corpus.vocabulary.counts
+        # Subsampling and repeats leave about a quarter of the pairs in the windows.
+        n, met = len(counts), self.corpus.tokens * settings.window / 2
+        room.for_svd(
+            (n, n),
+            settings.dim,
+            min(met, n * n, settings.max_pairs),
+            remedy=", max_pairs or max_vocabulary",
+        )
         keep = windows.keep_probability(counts, settings.subsample)
         size = cooccurrence.BLOCK_PAIRS // settings.window
         read, rounds, _ = epochs.rounds(self.corpus.ids, self.held.positions, size, settings.seed)
@@ -151,6 +159,7 @@ class _Matrix:
         self.settings = asked.filled(automatic | {"symmetric": bool(is_symmetric), "smoothing": 1})
 
     def counts(self) -> tuple[Any, run.Results]:
+        room.for_svd(self.matrix.shape, self.settings.dim, more=8 * self.matrix.size)
         return self.matrix, {}
 
     def scores(self, embedding: Embedding) -> run.Results:

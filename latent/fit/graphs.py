@@ -22,8 +22,8 @@ from . import graph_job, graph_scores, partitioned, run, sharing, tables
 from .graph_model import Contents, GraphModel
 from .graph_scores import VALID_EDGES
 
-_READING = 1
-"""The least bytes of memory that reading takes, for each byte of the files."""
+_EDGE_BYTES = 110
+"""What reading, sorting and splitting take for each edge."""
 
 log = logging.getLogger(__name__)
 
@@ -155,7 +155,7 @@ def _read(data: triples.Triples, settings: BigGraph, start: _Start) -> triples.G
     def read() -> triples.Graph:
         parts = buckets.given(data, extras)
         remedy = "Set partitions, to stream it from disk."
-        memory.require(_READING * buckets.listed_bytes(parts), "Reading this graph", remedy)
+        memory.require(_EDGE_BYTES * buckets.lines(parts), "Reading this graph", remedy)
         old = {"known": start.names, "trained": start.trained}
         return triples.read(parts, seed=settings.seed, **old, **layout)  # type: ignore[arg-type]
 

@@ -73,8 +73,14 @@ def given(data: triples.Triples, extras: Mapping[str, Any]) -> dict[str, Any]:
     return {name: lasting(part) for name, part in parts.items()}
 
 
-def listed_bytes(parts: Mapping[str, Any]) -> int:
-    return sum(p.system.size(p.path) or 0 for p in parts.values() if isinstance(p, files.File))
+def lines(parts: Mapping[str, Any]) -> float:
+    """About how many the files have, judged by their first ones. Compressed files have more."""
+    total = 0.0
+    for file in (part for part in parts.values() if isinstance(part, files.File)):
+        with file.open() as stream:
+            head = stream.read(1 << 16)
+        total += (file.system.size(file.path) or 0) * head.count(b"\n") / max(1, len(head))
+    return total
 
 
 def fingerprint(parts: Mapping[str, Any], **layout: Any) -> str:

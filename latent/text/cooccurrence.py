@@ -23,6 +23,8 @@ DECAYS = {
 }
 """The weight of offset j in a window of n."""
 
+MAX_PAIRS = 40_000_000
+
 BLOCK_PAIRS = 8_000_000
 """About how many pairs a block for `count` should hold."""
 
@@ -50,7 +52,7 @@ def count(
     words: int,
     window: int = 5,
     decay: str = "linear",
-    max_pairs: int = 40_000_000,
+    max_pairs: int = MAX_PAIRS,
 ) -> Counts:
     """Windows stop at `BREAK` and at a block's ends. Memory follows a block and `max_pairs`."""
     require_choice("decay", decay, DECAYS)
