@@ -5,7 +5,8 @@ With --decode, FILE holds latents and the output is the rows that they stand for
 
 OUTPUT is a table if it ends in .csv or .tsv, an array with .npy, and a strip of images with .png.
 With no extension it is a folder: of embeddings.npy and names.txt, or of PNG files for images. Any
-other name gives a vector file. Without OUTPUT a table is printed.
+other name gives a vector file. Without OUTPUT a table is printed. With --inpaint or --denoise,
+a table keeps its other columns.
 
 With an autoencoder, an OUTPUT that ends in .ltz is compressed, and such a FILE is decompressed.
 With a VAE, `latent encode RUN --sample=N [OUTPUT]` needs no FILE.
@@ -44,18 +45,22 @@ def main(argv: list[str]) -> None:
     flags.DEFINE_integer("seed", 0, "For --sample.", 0, flag_values=values)
     flags.DEFINE_string("network", None, "The module:function that the run used.", values)
     flags.DEFINE_bool("overwrite", False, "Replace OUTPUT if it exists.", values)
-    flags.DEFINE_string("encoding", "utf-8", "The encoding of FILE.", values)
+    flags.DEFINE_string("encoding", None, "The encoding of FILE; by default the run's.", values)
     flags.DEFINE_bool("header", None, "A table has a header; or --noheader.", values)
-    flags.DEFINE_enum("decimal", None, [".", ","], "A table's decimal mark.", values)
+    flags.DEFINE_enum(
+        "decimal", None, [".", ","], "A table's decimal mark; by default the run's.", values
+    )
     if command.show_help(__doc__, values, argv):
         return
+    from latent.io import files  # noqa: PLC0415
+
     arguments = command.parse(values, argv)
     arguments[1:1] = [""] * bool(values.sample)
     if len(arguments) not in (2, 3):
         raise InputError("Give a run and a file, as in: latent encode RUN new.csv latents.csv")
     source, output = arguments[1], Path(arguments[2]).expanduser() if arguments[2:] else None
-    if output and output.exists() and not values.overwrite:
-        raise InputError(f"{output} exists. Choose another name, or pass --overwrite.")
+    if output and not values.overwrite:
+        files.require_absent(output)
     action, model = _action(source, output, values), latent.load(arguments[0])
     if (experiment := model.record["experiment"]) not in _ACTIONS[action]:
         raise InputError(
@@ -79,15 +84,22 @@ def _action(source: str, output: Path | None, values: flags.FlagValues) -> str:
     return actions[0] if actions else "encode"
 
 
+def _reading(action: str, model: Any, values: flags.FlagValues) -> dict[str, Any]:
+    """New data is read as the run's was. Latents are read as this command writes them."""
+    given = {name: values[name].value for name in ("encoding", "header", "decimal")}
+    kept = () if action == "decode" else ("encoding", "decimal")
+    inherited = {name: getattr(model.settings, name, None) for name in kept}
+    return inherited | {name: value for name, value in given.items() if value is not None}
+
+
 def _perform(action: str, model: Any, source: str, output: Any, values: flags.FlagValues) -> None:
     from latent.io import documents, examples, files, outputs  # noqa: PLC0415
 
-    options: dict[str, Any] = {
-        name: values[name].value for name in ("encoding", "header", "decimal")
-    }
+    options = _reading(action, model, values)
     names: Any = None
+    rest = None
     if model.record["experiment"] == "lsa":
-        found = documents.of(source, values.encoding, model.settings.text_field)
+        found = documents.of(source, options["encoding"], model.settings.text_field)
         if not found:
             raise InputError(f"{source} holds no documents.")
         return outputs.latents(output, [d.id for d in found], model.encode(d.text for d in found))
@@ -109,8 +121,8 @@ def _perform(action: str, model: Any, source: str, output: Any, values: flags.Fl
             x = model.interpolate(rows, values.interpolate)
         else:
             x = model.inpaint(rows, values.mask) if action == "inpaint" else model.denoise(rows)
-            names = rows.names
-    return outputs.rows(output, names or list(map(str, range(len(x)))), x, model.layout)
+            names, rest = rows.names, rows.rest
+    return outputs.rows(output, names or list(map(str, range(len(x)))), x, model.layout, rest)
 
 
 if __name__ == "__main__":

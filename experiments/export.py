@@ -12,7 +12,7 @@ from absl import flags
 
 import latent
 from latent.errors import InputError
-from latent.io import runs
+from latent.io import files, runs
 
 from . import command
 
@@ -35,8 +35,8 @@ def main(argv: list[str]) -> None:
     if runs.holds(source, "biggraph") and not values.table:
         stem, dot, extension = output.name.partition(".")
         tables[output.with_name(f"{stem}-relations{dot}{extension}")] = "relations"
-    if not values.overwrite and (taken := next(filter(Path.exists, tables), None)):
-        raise InputError(f"{taken} exists. Choose another name, or pass --overwrite.")
+    for path in () if values.overwrite else tables:
+        files.require_absent(path)
     for path, table in tables.items():
         if table:
             whole, limit = latent.load(source).export(table), values.table and values.limit

@@ -1,19 +1,20 @@
-"""Arrays on disk: `.npy`, `.npz`, SciPy's sparse `.npz` and idx."""
+"""Arrays on disk: `.npy`, `.npz`, SciPy's sparse `.npz`, idx and MATLAB's `.mat`."""
 
 import io
 import math
 import os
 import re
 import zipfile
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
 
-from ..errors import InputError
-from . import files
+from . import files, matlab
 
 _IDX_TYPES = {8: ">u1", 9: ">i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
+_TABLES = (".csv", ".tsv", ".txt", ".parquet")
 _LABELS = re.compile(r"(?i)(^|[^a-z])(y|labels?|targets?)([^a-z]|$)")
 
 
@@ -28,31 +29,79 @@ class Stored(NamedTuple):
 
 
 def is_array(file: files.File) -> bool:
-    return file.suffix in (".npy", ".npz") or bool(re.search(r"idx\d?\b|-ubyte", file.name))
+    is_idx = re.search(r"idx\d?\b|-ubyte", file.name) and file.suffix not in _TABLES
+    return file.suffix in (".npy", ".npz", ".mat") or bool(is_idx)
 
 
 def read(file: files.File) -> list[Stored]:
-    """Every array in the file. A plain local `.npy` is mapped and not loaded."""
-    try:
-        if file.path.endswith(".npy") and os.path.isfile(file.label):
+    """Every array in the file. A plain local `.npy` is mapped and not loaded.
+
+    No size that a file states is believed before its bytes are seen.
+    """
+    with file.open() as stream:
+        if file.path.lower().endswith(".npy") and os.path.isfile(file.label):
+            _npy_header(io.BytesIO(stream.read(1 << 16)), os.path.getsize(file.label))
             return [Stored(file.name, np.lib.format.open_memmap(file.label, "r"))]
-        with file.open() as stream:
-            data = stream.read()
-        if file.suffix not in (".npy", ".npz"):
+        data = stream.read()
+        if file.suffix == ".mat":
+            arrays = {key: checked(x) for key, x in matlab.arrays(data).items()}
+        elif file.suffix not in (".npy", ".npz"):
             return [Stored(file.name, _idx(data))]
-        loaded = np.load(io.BytesIO(data))
-        if isinstance(loaded, np.ndarray):
-            return [Stored(file.name, loaded)]
-        if {"format", "shape", "data"} <= loaded.keys():
-            matrix = scipy.sparse.csr_array(scipy.sparse.load_npz(io.BytesIO(data)))
-            matrix.check_format()
-            return [Stored(file.name, matrix)]
-        return [Stored(f"{file.name} {key}", values) for key, values in loaded.items()]
-    except InputError:
-        raise
-    except (ValueError, EOFError, KeyError, zipfile.BadZipFile) as error:
-        cause = "it holds pickled objects, or is no array" if "pickle" in str(error) else error
-        raise InputError(f"{file} cannot be read: {cause}") from error
+        elif not data.startswith(b"PK"):
+            return [Stored(file.name, _npy(data))]
+        elif {"format", "shape", "data"} <= (arrays := _npz(data)).keys():
+            return [Stored(file.name, scipy.sparse.csr_array(checked(_sparse(arrays))))]
+        return [Stored(f"{file.name} {key}", values) for key, values in arrays.items()]
+
+
+def checked(x: Any) -> Any:
+    """A sparse matrix with an index out of range would crash SciPy's compiled code."""
+    if not scipy.sparse.issparse(x):
+        return x
+    if hasattr(x, "check_format"):
+        x.check_format()
+        if (np.diff(x.indptr) < 0).any():
+            raise ValueError("its rows are out of order")
+    count = x.data.size
+    if x.shape[0] > max(1 << 20, 100 * count) or x.shape[-1] > max(1 << 26, 100 * count):
+        raise ValueError(f"it claims the shape {x.shape} for only {count:,} numbers")
+    return x
+
+
+def _npz(data: bytes) -> dict[str, np.ndarray]:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        names = [name for name in archive.namelist() if name.endswith(".npy")]
+        return {name.removesuffix(".npy"): _npy(archive.read(name)) for name in names}
+
+
+def _npy(data: bytes) -> np.ndarray:
+    shape, is_fortran, dtype = _npy_header(stream := io.BytesIO(data), len(data))
+    values = np.frombuffer(data, dtype, math.prod(shape), stream.tell())
+    return values.reshape(shape, order="F" if is_fortran else "C")
+
+
+def _npy_header(stream: io.BytesIO, size: int) -> tuple[tuple[int, ...], bool, np.dtype]:
+    form = np.lib.format
+    is_first = form.read_magic(stream) == (1, 0)
+    read_header = form.read_array_header_1_0 if is_first else form.read_array_header_2_0
+    shape, is_fortran, dtype = read_header(stream)
+    if dtype.hasobject:
+        raise ValueError("it holds pickled objects. Save it with a type such as float32")
+    needed, left = math.prod(shape) * dtype.itemsize, size - stream.tell()
+    if not 0 <= needed <= left or (not needed and max(shape, default=0) > 1 << 26):
+        raise ValueError(f"it has {left:,} bytes, but its header gives {dtype} {shape}")
+    return shape, is_fortran, dtype
+
+
+def _sparse(arrays: Mapping[str, np.ndarray]) -> Any:
+    """The matrix that `scipy.sparse.save_npz` stored as these."""
+    kind, values = str(arrays["format"].astype(str)), arrays["data"]
+    if kind == "coo":
+        parts: tuple = (arrays["coords"] if "coords" in arrays else (arrays["row"], arrays["col"]),)
+    else:
+        parts = (arrays["offsets"],) if kind == "dia" else (arrays["indices"], arrays["indptr"])
+    make = getattr(scipy.sparse, f"{kind}_array")
+    return make((values, *parts), shape=tuple(arrays["shape"].tolist()), copy=True)
 
 
 def _idx(data: bytes) -> np.ndarray:

@@ -6,7 +6,7 @@ distinct pieces reach Python; Arrow and NumPy handle their occurrences.
 
 import collections
 import itertools
-import json
+import logging
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -17,15 +17,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from jaxtyping import Int
 
-from ..errors import InputError, suggest
+from ..errors import InputError
 from ..text import tokens, vocabulary
 from ..text.vocabulary import BREAK, Vocabulary
-from . import datasets, files
+from . import datasets, files, records
 
 Text = files.Location | Iterable[str | Sequence[str] | os.PathLike[str]]
 """A file, folder, glob or data set; or lines of text, lists of ready tokens, or `Path`s."""
 
-JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+log = logging.getLogger(__name__)
 
 
 class Corpus(NamedTuple):
@@ -110,7 +110,7 @@ def _blocks(text: Text, encoding: str, text_field: str) -> Iterator[str | list[s
             for path in group:
                 yield from _blocks(path, encoding, text_field)
         elif issubclass(kind, Mapping):
-            yield from _joined(text_of(item, text_field, "A record") for item in group)
+            yield from _joined(records.text_of(item, text_field, "A record") for item in group)
         elif issubclass(kind, str):
             yield from _joined(group)
         else:
@@ -146,25 +146,13 @@ def _joined(lines: Iterable[str]) -> Iterator[str]:
 
 
 def _file_blocks(file: files.File, encoding: str, text_field: str) -> Iterator[str]:
-    if file.suffix not in JSON_SUFFIXES:
-        return (block for _, block in files.blocks(file, encoding, whole=" \t\n"))
-    lines = ((f"{file}, line {number}", line) for number, line in files.lines(file, encoding))
-    return _joined(text_of(record(line, where), text_field, where) for where, line in lines)
-
-
-def record(line: str, where: str) -> dict:
-    try:
-        found = json.loads(line)
-    except json.JSONDecodeError as error:
-        raise InputError(f"{where}: expected one JSON object a line ({error.msg}).") from error
-    return found if isinstance(found, dict) else {}
-
-
-def text_of(item: Mapping, field: str, where: str) -> str:
-    if not isinstance(item.get(field), str):
-        hint = suggest(field, set(item) - {field})
-        raise InputError(f"{where}: there is no string {field!r}; set text_field.{hint}")
-    return item[field].replace("\n", " ")
+    if (found := records.read(file, encoding, text_field)) is not None:
+        return _joined(records.text_of(r.fields, text_field, r.where) for r in found)
+    if file.suffix in records.TABLE_SUFFIXES:
+        log.warning(
+            f"{file} has no column {text_field!r}, so whole lines are read. See text_field."
+        )
+    return (block for _, block in files.blocks(file, encoding, whole=" \t\n"))
 
 
 def _encode_block(block: str | list[str], tokenizer: str, index: dict[str, int]) -> np.ndarray:

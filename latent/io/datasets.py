@@ -1,9 +1,14 @@
 """Data sets by name: found in the data folder, or downloaded there and checked."""
 
+import contextlib
 import json
+import logging
 import os
 import re
+import shutil
 import tarfile
+import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +16,8 @@ import platformdirs
 
 from ..errors import InputError
 from . import files
+
+log = logging.getLogger(__name__)
 
 
 class Download(NamedTuple):
@@ -166,15 +173,17 @@ def place(data: files.Location) -> files.Location:
 def _download(name: str) -> None:
     """Fetches the files that are absent. A user's own copy may be compressed in any way."""
     folder = root() / name
-    present = {_stem(path.name) for path in folder.glob("*")}
-    absent = [file for file in DOWNLOADS[name] if not file.stems <= present]
-    if name in PLAIN_GRAPHS and "edges" in present:
+    absent = [file for file in DOWNLOADS[name] if _is_absent(file, folder)]
+    if name in PLAIN_GRAPHS and "edges" in _stems(folder):
         return
     for file in absent:
         try:
-            _fetch(file, folder)
-        except (OSError, ValueError, EOFError, tarfile.TarError) as error:
-            cause = "its checksum is wrong" if type(error) is ValueError else type(error).__name__
+            with _scratch(folder) as scratch:
+                if _is_absent(file, folder):  # Another process may have fetched it meanwhile.
+                    _fetch(file, folder, scratch)
+        except (OSError, ValueError, EOFError, zlib.error, tarfile.TarError) as error:
+            cause = getattr(error, "strerror", None) or type(error).__name__
+            cause = "its checksum is wrong" if type(error) is ValueError else cause
             urls = " and ".join(file.url for file in absent)
             what = f"{', '.join(file.members)} from {urls}" if file.is_archive else urls
             raise InputError(
@@ -182,22 +191,45 @@ def _download(name: str) -> None:
             ) from error
 
 
-def _fetch(file: Download, folder: Path) -> None:
+def _stems(folder: Path) -> set[str]:
+    return {_stem(path.name) for path in folder.glob("*")}
+
+
+def _is_absent(file: Download, folder: Path) -> bool:
+    return not file.stems <= _stems(folder)
+
+
+@contextlib.contextmanager
+def _scratch(folder: Path) -> Iterator[Path]:
+    """A hidden folder, so that a killed download leaves no piece to be read as data.
+
+    One process uses it at a time, and clears away any such piece.
+    """
+    import filelock  # noqa: PLC0415
+
+    folder.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(folder / ".lock"):
+        shutil.rmtree(folder / ".partial", ignore_errors=True)
+        try:
+            yield folder / ".partial"
+        finally:
+            shutil.rmtree(folder / ".partial", ignore_errors=True)
+
+
+def _fetch(file: Download, folder: Path, scratch: Path) -> None:
     import pooch  # noqa: PLC0415
 
-    # A killed download must not leave a piece where it would be read as data.
-    fetched = Path(pooch.retrieve(file.url, file.checksum, file.name, folder / ".partial"))
+    log.info(f"Downloading {file.url}")
+    pooch.get_logger().setLevel(logging.WARNING)
+    fetched = Path(pooch.retrieve(file.url, file.checksum, file.name, scratch))
     if not (file.is_archive or file.lines):  # It may be larger than memory.
         fetched.replace(folder / file.name)
         return
-    try:
-        parts = (
-            _members(fetched, file.members)
-            if file.is_archive
-            else {file.name: fetched.read_bytes()}
-        )
-    finally:
-        fetched.unlink()
+    parts = (
+        _members(fetched, file.members) if file.is_archive else {file.name: fetched.read_bytes()}
+    )
+    if set(map(_stem, parts)) != file.stems:
+        raise ValueError("It lacks a file.")
     if file.lines not in (None, sum(len(part.splitlines()) for part in parts.values())):
         raise ValueError("It has another number of lines.")
     for name, content in parts.items():

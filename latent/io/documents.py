@@ -9,10 +9,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from . import corpus, datasets, files, parquet, tables
+from ..errors import InputError
+from . import datasets, files, parquet, records, roles, tables
 
 _QUERIES = re.compile(r"(?i)\.qry\b|^queries\.")
 _JUDGEMENTS = re.compile(r"(?i)\.rel\b|^(qrels|judge?ments)\b")
+_IRRELEVANT = r"(?i)0+([.,]0*)?(e[-+]?\d+)?|-.*|false|no"
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +47,11 @@ def read(data: Any, queries: Any = None, judgements: Any = None, **options: str)
             found = [f for f in found if f not in judged + asked]
             found = [f for f in found if f.suffix == ".all"] or found
             queries, judgements = queries or asked, judgements or judged[0]
-        elif test := [f for f in found if len(found) > 1 and re.match(r"test\.jsonl", f.name)]:
+        elif test := [
+            f
+            for f in found
+            if len(found) > 1 and re.match(r"test\.(jsonl|csv|tsv|parquet)", f.name)
+        ]:
             found, queries = [f for f in found if f not in test], queries or test
         data = found
     relevant = _judgements(judgements, options.get("encoding", "utf-8")) if judgements else {}
@@ -85,26 +91,38 @@ def _told_apart(documents: list[Document]) -> list[Document]:
 
 def _in_files(found: list[files.File], encoding: str, text_field: str) -> Iterator[Document]:
     for file, name in zip(found, files.relative(found), strict=True):
-        lines, prefix = list(files.lines(file, encoding)), f"{name}:" * (len(found) > 1)
-        if file.suffix in corpus.JSON_SUFFIXES:
-            for number, line in lines:
-                where = f"{file}, line {number}"
-                yield _document(corpus.record(line, where), f"{prefix}{number}", text_field, where)
-        elif lines and re.fullmatch(r"\.I +\S+\s*", lines[0][1]):
+        if (listed := records.read(file, encoding, text_field)) is not None:
+            prefix = f"{name}:" * (len(found) > 1)
+            for number, where, fields in listed:
+                yield _document(fields, f"{prefix}{number}", text_field, where)
+            continue
+        lines = list(files.lines(file, encoding))
+        if lines and re.fullmatch(r"\.I +\S+\s*", lines[0][1]):
             yield from _smart("\n".join(line for _, line in lines))
+        elif lines and all(other.suffix in records.TABLE_SUFFIXES for other in found):
+            raise InputError(
+                f"{file}, line {lines[0][0]}: there is no column {text_field!r} in "
+                f"{lines[0][1]!r:.60}. Set text_field to its name, or with no header its number."
+            )
         elif len(found) == 1:
             yield from (Document(str(number), line) for number, line in lines)
         else:
             text = " ".join(line for _, line in lines)
-            yield Document(name, text, PurePosixPath(name).parent.name or None)
+            yield Document(_one_line(name), text, PurePosixPath(name).parent.name or None)
 
 
 def _document(item: Any, default_id: str, text_field: str, where: str) -> Document:
     if not isinstance(item, Mapping):
         return Document(default_id, item.replace("\n", " ") if isinstance(item, str) else item)
-    name, label = item.get("id", item.get("_id", default_id)), item.get("label")
-    label = label if label is None or isinstance(label, str) else json.dumps(label)
-    return Document(str(name), corpus.text_of(item, text_field, where), label)
+    name, label = item.get("id", item.get("_id")), item.get("label")
+    label = label if label is None or isinstance(label, str) else json.dumps(label, default=str)
+    name = default_id if name in (None, "") else str(name)
+    return Document(_one_line(name), records.text_of(item, text_field, where), label or None)
+
+
+def _one_line(name: str) -> str:
+    """An id must fit on a line of names.txt."""
+    return re.sub("[\n\r\0\ufeff\ud800-\udfff]", " ", name)
 
 
 def _smart(text: str) -> Iterator[Document]:
@@ -119,13 +137,14 @@ def _smart(text: str) -> Iterator[Document]:
 def _judgements(source: Any, encoding: str) -> dict[str, set[str]]:
     """Rows of query and document; or TREC's query, 0, document, grade; or with a grade third."""
     file = source if isinstance(source, files.File) else files.find_one(source)
-    rows = [fields for _, fields in tables.rows(file, 2, encoding) if len(fields) > 1]
+    listed = tables.arranged(file, roles.JUDGEMENT, 2, encoding)
+    rows = [row for _, row in listed if len(row) > 1 and all(row[:2])]
     if file.suffix == ".rel":  # SMART pads with spaces and tabs alike.
         rows = [" ".join(row).split() for row in rows]
     if all(len(row) == 4 and row[1] in ("0", "Q0") for row in rows):
         rows = [[query, *rest] for query, _, *rest in rows]
     relevant: dict[str, set[str]] = {}
-    for query, document, *rest in rows:
-        if not (len(rest) == 1 and re.fullmatch(r"0(\.0*)?|-.*", rest[0])):
+    for query, document, *rest in (row for row in rows if len(row) > 1):
+        if not (len(rest) == 1 and re.fullmatch(_IRRELEVANT, rest[0])):
             relevant.setdefault(query, set()).add(document)
     return relevant

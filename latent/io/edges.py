@@ -1,6 +1,5 @@
 """Reads a plain graph, with any labels of its nodes."""
 
-import io
 import itertools
 import logging
 import os
@@ -14,9 +13,10 @@ import pyarrow.compute as pc
 import scipy.sparse
 
 from ..errors import InputError
-from . import array_files, columns, datasets, files, parquet, roles, sheets, tables
+from . import array_files, datasets, files, numerals, parquet, roles, sheets, tables
 
-_LABEL = r"(?i)label|class|group|categor|communit|tag"
+_LABEL = re.compile(r"(?i)label|class|group|categor|communit|tag")
+_NODE = re.compile(r"(?i)node|\bid|name|vertex")
 
 log = logging.getLogger(__name__)
 
@@ -103,9 +103,10 @@ def _in_files(data: files.Location, settings: Any) -> _Raw:
     if file.suffix == ".mtx":
         raise InputError(f"{file} is in Matrix Market's format. Save it as SciPy's sparse .npz.")
     if file.suffix in (".mat", ".npz", ".npy"):
-        raw = _stored(file, settings)
+        with files.decoding(file):
+            raw = _stored(file, settings)
     elif file.suffix == ".parquet":
-        raw = _framed(parquet.table(file), settings)
+        raw = _framed(file, settings, f"{file}, row")
     else:
         raw = _listed(file, settings)
     return raw._replace(labels=labels[0]) if labels else raw
@@ -113,7 +114,7 @@ def _in_files(data: files.Location, settings: Any) -> _Raw:
 
 def _in_memory(data: Any, settings: Any) -> _Raw:
     if hasattr(data, "columns"):
-        return _framed(parquet.table(data), settings)
+        return _framed(data, settings, "Row")
     if scipy.sparse.issparse(data) or (
         hasattr(data, "shape") and data.shape[1:] == data.shape[:1] > (3,)
     ):
@@ -129,9 +130,9 @@ def _in_memory(data: Any, settings: Any) -> _Raw:
     return _by_role(cells, [], settings, lambda row: f"Row {row + 1}")
 
 
-def _framed(table: pa.Table, settings: Any) -> _Raw:
-    table = parquet.unindexed(table)
-    return _by_role(table.columns, table.column_names, settings, lambda row: f"Row {row + 1}")
+def _framed(source: Any, settings: Any, where: str) -> _Raw:
+    table = parquet.unindexed(parquet.table(source))
+    return _by_role(table.columns, table.column_names, settings, lambda row: f"{where} {row + 1}")
 
 
 def _listed(file: files.File, settings: Any) -> _Raw:
@@ -171,16 +172,16 @@ def _by_role(cells: list, header: list[str], settings: Any, where: Any) -> _Raw:
         layout = list(roles.EDGE)
     elif len(layout) > len(cells):
         raise InputError(f"columns names {len(layout)} fields, but {where(0)} has {len(cells)}.")
-    elif not settings.columns:
+    elif header and not settings.columns:
         roles.report_unused(header, layout)
     by_role = dict(zip(layout, cells, strict=False))
     ends = [_names(by_role[role]) for role in ("source", "destination")]
     weights = np.ones(len(ends[0]))
     if "weight" in by_role:
-        weights = columns.numbers(by_role["weight"])
+        weights = numerals.values(by_role["weight"])
     unnamed = np.any([pc.match_substring_regex(end, r"^$|[\n\r]").to_numpy() for end in ends], 0)
     faults = {
-        "a node has no name": unnamed,
+        "a node has no name, or one of several lines": unnamed,
         "the weight is not a number from 0": ~(weights >= 0) | np.isinf(weights),
     }
     for fault, rows in faults.items():
@@ -200,23 +201,12 @@ def _names(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _stored(file: files.File, settings: Any) -> _Raw:
     """A matrix or an array of edges; DeepWalk's `.mat`; or the `.npz` of gnn-benchmark."""
-    if file.suffix == ".mat":
-        from scipy.io import matlab  # noqa: PLC0415
-
-        with file.open() as stream:
-            try:
-                arrays = {
-                    k: v
-                    for k, v in matlab.loadmat(io.BytesIO(stream.read())).items()
-                    if k[:2] != "__"
-                }
-            except Exception as error:  # It raises many kinds.
-                raise InputError(f"{file} cannot be read: {error}") from error
-    else:
-        arrays = {stored.name.split()[-1]: stored.values for stored in array_files.read(file)}
+    arrays = {stored.name.split()[-1]: stored.values for stored in array_files.read(file)}
     if "adj_indptr" in arrays:
         parts = tuple(arrays[f"adj_{part}"] for part in ("data", "indices", "indptr"))
-        raw = _adjacency(scipy.sparse.csr_array(parts, tuple(arrays["adj_shape"])))
+        raw = _adjacency(
+            array_files.checked(scipy.sparse.csr_array(parts, tuple(arrays["adj_shape"])))
+        )
         return raw._replace(labels=dict(enumerate(arrays.get("labels", ()))))
     square = [
         x for x in arrays.values() if len(arrays) == 1 or x.shape == x.shape[:1] * 2 != (1, 1)
@@ -239,19 +229,14 @@ def _adjacency(matrix: Any) -> _Raw:
 def _labels(source: Any, encoding: str, linked: set[str]) -> list[tuple[str, str]]:
     """A node may have several rows, several labels in one, or a 0 or 1 under each label."""
     source = files.find_one(source) if isinstance(source, str | os.PathLike) else source
-    header: list[str] = []
-    if isinstance(source, files.File):
-        rows = [row for _, row in tables.rows(source, 2, encoding)]
-        if rows and rows[0][0] not in linked:
-            is_new = {cell for row in rows[1:] for cell in row[1:]}.isdisjoint(rows[0][1:])
-            is_usual = re.search(r"(?i)node|\bid|name|vertex", rows[0][0])
-            header = rows.pop(0) if is_usual or (is_new and not rows[0][0].isdecimal()) else []
-    else:
-        header, rows = _labels_in_memory(source)
+    is_file = isinstance(source, files.File)
+    header, rows = (
+        _labels_in_file(source, encoding, linked) if is_file else _labels_in_memory(source)
+    )
     if len(header) > 2 and all({*row[1:]} <= {"0", "1", ""} for row in rows):
         rows = [[row[0], *itertools.compress(header[1:], map("1".__eq__, row[1:]))] for row in rows]
     elif len(header) > 2:
-        is_label = [bool(re.search(_LABEL, title)) for title in header[1:]]
+        is_label = [bool(_LABEL.search(title)) for title in header[1:]]
         if not any(is_label):
             raise InputError(f"Of the columns {header!r:.60}, call that of the labels `label`.")
         rows = [[row[0], *itertools.compress(row[1:], is_label)] for row in rows]
@@ -261,6 +246,27 @@ def _labels(source: Any, encoding: str, linked: set[str]) -> list[tuple[str, str
     if pairs and linked.isdisjoint(node for node, _ in pairs):
         raise InputError(f"No labelled node, such as {pairs[0][0]!r}, is in the graph.")
     return pairs
+
+
+def _labels_in_file(
+    file: files.File, encoding: str, linked: set[str]
+) -> tuple[list[str], list[list[str]]]:
+    """Any header, and the rows below it, with the nodes' column first."""
+    rows = [row for _, row in tables.rows(file, 2, encoding)]
+    strangers = itertools.takewhile(lambda row: row[0] not in linked, rows[:5])
+    for top, row in enumerate(strangers):
+        named = (
+            i for i, title in enumerate(row) if _NODE.search(title) and not _LABEL.search(title)
+        )
+        place = next(named, 0) if _LABEL.search(row[0]) else 0
+        is_usual = _NODE.search(row[place]) and (not top or any(map(_LABEL.search, row)))
+        if len(row) > 1 and is_usual:
+            rows = [r[place : place + 1] + r[:place] + r[place + 1 :] for r in rows[top:]]
+            return rows[0], rows[1:]
+    if rows and rows[0][0] not in linked and not rows[0][0].isdecimal():
+        is_new = {cell for row in rows[1:] for cell in row[1:]}.isdisjoint(rows[0][1:])
+        return (rows[0], rows[1:]) if is_new else ([], rows)
+    return [], rows
 
 
 def _labels_in_memory(source: Any) -> tuple[list[str], list[list[str]]]:

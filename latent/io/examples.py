@@ -91,6 +91,8 @@ class Examples(NamedTuple):
     """The rows that the data itself sets aside."""
     is_embedding: bool = False
     is_table: bool = False
+    rest: columns.Rest | None = None
+    """Of a single table, its other columns."""
 
     @property
     def row_names(self) -> tuple[str, ...]:
@@ -207,9 +209,10 @@ def _arrays(stored: list[array_files.Stored]) -> Found:
     parts.sort(key=lambda part: bool(_TEST.search(part.name)))
 
     def labelled(part: array_files.Stored) -> Found:
-        examples = _array(part.values)
+        examples = _array(part.values, f"{part.name}: ")
         own = [s.values for s in labels if _SPLIT.findall(s.name) == _SPLIT.findall(part.name)]
-        own = [np.ravel(values) for values in own if len(values) == len(examples.x)]
+        own = [values.toarray() if scipy.sparse.issparse(values) else values for values in own]
+        own = [np.ravel(values) for values in own if values.shape[:1] == (len(examples.x),)]
         return examples._replace(labels=next(iter(own), None)), lambda i: f"{part.name}, row {i}"
 
     return _joined([labelled(part) for part in parts], [part.name for part in parts])
@@ -240,7 +243,7 @@ def _joined(parts: list[Found], titles: list[str]) -> Found:
 
 
 def _table(table: columns.Table) -> Found:
-    examples = _array(table.values)._replace(is_table=True)
+    examples = _array(table.values)._replace(is_table=True, rest=table.rest)
     layout = examples.layout._replace(columns=table.columns)
     return examples._replace(layout=layout, names=table.names, labels=table.labels), table.where
 
@@ -249,9 +252,13 @@ def _named(names: Any, values: np.ndarray) -> Found:
     return _array(values)._replace(names=tuple(names), is_embedding=True), names.__getitem__
 
 
-def _array(values: Any) -> Examples:
+def _array(values: Any, where: str = "") -> Examples:
     if values.ndim < 2 or 0 in values.shape or values.dtype.kind not in "biuf":
-        raise InputError(f"Expected rows of real numbers, not {values.dtype} {values.shape}.")
+        raise InputError(
+            f"{where}Expected rows of real numbers, not {values.dtype} {values.shape}."
+        )
+    if scipy.sparse.issparse(values) and values.format != "csr":
+        values = values.tocsr()
     is_image = values.ndim == 3 or (values.ndim == 4 and values.shape[3] in (1, 3, 4))
     pixels = is_image and (values.dtype == np.uint8 or 0 <= values.min() <= values.max() <= 1)
     return Examples(

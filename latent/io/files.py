@@ -3,12 +3,9 @@
 import contextlib
 import glob
 import io
-import lzma
 import os
 import posixpath
-import uuid
-import zipfile
-import zlib
+import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
@@ -24,7 +21,15 @@ Location = str | os.PathLike[str]
 BLOCK = 1 << 22
 """Characters read at a time."""
 
-_DAMAGE = EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile
+_NOT_TEXT = {
+    **dict.fromkeys((".xlsx", ".xls", ".ods"), "a workbook. Save its sheet as CSV"),
+    **dict.fromkeys((".tar", ".tgz", ".7z", ".rar"), "an archive. Unpack it, or use zip"),
+    **dict.fromkeys((".pdf", ".doc", ".docx", ".odt"), "a formatted document. Save it as text"),
+}
+
+
+class NotWritten(OSError):
+    """The message names the file. What was there before is as it was."""
 
 
 class File(NamedTuple):
@@ -47,11 +52,21 @@ class File(NamedTuple):
 
     @contextlib.contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        try:
-            with self.system.open(self.path, "rb", compression="infer") as stream:
-                yield stream
-        except _DAMAGE as error:
-            raise InputError(f"{self} cannot be read: {error}") from error
+        """Whatever goes wrong while it is open is put down to the file."""
+        with decoding(self), self.system.open(self.path, "rb", compression="infer") as stream:
+            yield stream
+
+
+@contextlib.contextmanager
+def decoding(what: object) -> Iterator[None]:
+    """Puts a decoder's fault in one line. Given damaged bytes, decoders raise any kind."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        message = f"{what} cannot be read: {str(error) or type(error).__name__:.300}"
+        raise InputError(" ".join(message.splitlines())) from error
 
 
 def suffix(name: str) -> str:
@@ -73,11 +88,12 @@ def find(location: Location) -> list[File]:
     """
     if not os.fspath(location):
         raise InputError("A path is empty.")
-    system, path = fsspec.url_to_fs(os.fspath(location))
-    roots = [path] if system.exists(path) else sorted(system.glob(path))
-    if not roots:
-        raise missing(location)
-    found = [file for root in roots for file in _walk(system, root, "")]
+    with decoding(location):
+        system, path = fsspec.url_to_fs(os.fspath(location))
+        roots = [path] if system.exists(path) else sorted(system.glob(path))
+        if not roots:
+            raise missing(location)
+        found = [file for root in roots for file in _walk(system, root, "")]
     if not found:
         raise InputError(f"{location} holds no files.")
     return found
@@ -101,19 +117,34 @@ def missing(location: Location, others: Sequence[str] = ()) -> InputError:
 
 
 def _walk(system: fsspec.AbstractFileSystem, root: str, archive: str) -> Iterator[File]:
-    if not root or system.isdir(root):
+    if system.isdir(root):
         for path in sorted(system.ls(root, detail=False)):
-            hidden = PurePosixPath(path).name.startswith((".", "__MACOSX")) or path == root
+            hidden = _is_hidden(PurePosixPath(path).name) or path == root
             if not (hidden or (system.isdir(path) and system.exists(f"{path}/.latent-run"))):
                 yield from _walk(system, path, archive)
     elif infer_compression(root) == "zip":
-        try:
-            inside = fsspec.filesystem("zip", fo=system.open(root), skip_instance_cache=True)
-        except _DAMAGE as error:
-            raise InputError(f"{archive}{root} cannot be read: {error}") from error
-        yield from _walk(inside, "", f"{archive}{root}/")
+        yield from _members(system, root, archive + root)
     else:
         yield File(system, root, archive + root)
+
+
+def _members(system: fsspec.AbstractFileSystem, path: str, label: str) -> Iterator[File]:
+    """Members are read where they lie. Their paths still name rows, so none may lead outside."""
+    with decoding(label):
+        inside = fsspec.filesystem("zip", fo=system.open(path), skip_instance_cache=True)
+    members = [name for name in inside.zip.namelist() if not name.endswith("/")]
+    runs = tuple(n.removesuffix(".latent-run") for n in members if n.endswith("/.latent-run"))
+    for name in sorted(members, key=lambda name: name.split("/")):
+        parts = name.replace("\\", "/").split("/")
+        if ".." in parts or not parts[0]:
+            raise InputError(f"{label} has the path {name!r:.60}, which leads out of it.")
+        if not (any(_is_hidden(part) for part in parts if part != ".") or name.startswith(runs)):
+            yield from _walk(inside, name, f"{label}/")
+
+
+def _is_hidden(name: str) -> bool:
+    """Or left by a file manager or an open office document."""
+    return name.startswith((".", "__MACOSX", "~$")) or name in ("Thumbs.db", "desktop.ini")
 
 
 def blocks(file: File, encoding: str = "utf-8", whole: str = "\n") -> Iterator[tuple[int, str]]:
@@ -121,6 +152,8 @@ def blocks(file: File, encoding: str = "utf-8", whole: str = "\n") -> Iterator[t
 
     A block ends after one of the characters in `whole` if it has any, and the last ends a line.
     """
+    if file.suffix in _NOT_TEXT:
+        raise InputError(f"{file} is {_NOT_TEXT[file.suffix]}.")
     line, rest = 1, ""
     with file.open() as stream, ThreadPoolExecutor(1) as ahead:  # Decompresses meanwhile.
         try:
@@ -172,19 +205,72 @@ def lines(file: File, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
         yield from ((n, line) for n, line in enumerate(text.split("\n"), first) if line.strip())
 
 
+def require_absent(path: Path) -> None:
+    """A folder that holds nothing, or only what a killed write left, counts as absent."""
+    if path.exists() and not (
+        path.is_dir() and all(p.suffix == ".partial" for p in path.iterdir())
+    ):
+        raise InputError(f"{path} exists. Choose another name, or pass --overwrite.")
+
+
 @contextlib.contextmanager
 def atomic(location: Location) -> Iterator[IO[bytes]]:
-    """A file to write, compressed as its name says, that appears only when it is complete."""
+    """A file to write, compressed as its name says, that appears only when it is complete.
+
+    A killed write leaves a hidden piece, which the next write of that file takes over.
+    """
     path = Path(location)
     if not path.parent.is_dir():
         raise missing(path.parent)
-    partial = path.with_name(f".{uuid.uuid4().hex}.{path.name}")
+    kind = infer_compression(path.name)
+    compress, named = (
+        fsspec.compression.compr[kind],
+        {"filename": path.stem} if kind == "zip" else {},
+    )
     try:
-        compress = fsspec.compression.compr[infer_compression(path.name)]
-        with partial.open("wb") as raw, compress(raw, mode="w") as stream:
-            yield stream
-        with partial.open("ab") as raw:
-            os.fsync(raw.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        with _piece(path) as partial:
+            # Given a write-only file, NumPy writes through C, and can miss a full disk.
+            with partial.open("w+b") as raw, compress(raw, mode="w", **named) as stream:
+                yield stream
+            with partial.open("ab") as whole:
+                os.fsync(whole.fileno())
+            partial.replace(path)
+    except NotWritten:
+        raise
+    except OSError as error:
+        raise NotWritten(f"{path} cannot be written: {error.strerror or error}") from error
+
+
+@contextlib.contextmanager
+def _piece(path: Path) -> Iterator[Path]:
+    """Where `path` is written first. Writers of one file take turns, and a failed one clears up."""
+    partial = path.with_name(f".{path.name}.partial")
+    with _locked(partial):
+        try:
+            yield partial
+        except BaseException:
+            partial.unlink(missing_ok=True)
+            raise
+
+
+@contextlib.contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    if sys.platform == "win32":  # There a file that is open cannot be renamed.
+        yield
+        return
+    import fcntl  # noqa: PLC0415
+
+    while True:
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666), "wb") as held:
+            with contextlib.suppress(OSError):  # Some network file systems have no locks.
+                fcntl.flock(held, fcntl.LOCK_EX)
+            if _is_at(held, path):  # Or else the writer before renamed it.
+                yield
+                return
+
+
+def _is_at(file: IO[bytes], path: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(file.fileno()), path.stat())
+    except FileNotFoundError:
+        return False

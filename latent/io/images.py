@@ -1,5 +1,6 @@
 """Folders of PNG and JPEG files."""
 
+import io
 import os
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
@@ -12,6 +13,8 @@ from . import files
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff")
 MAX_PIXELS = 1 << 20
+
+_FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "TIFF", "GIF")
 
 
 def read(found: Sequence[files.File], size: int | None = None) -> np.ndarray:
@@ -68,13 +71,16 @@ def _safe_parts(name: str) -> list[str]:
 
 def _pixels(file: files.File, size: int | None) -> np.ndarray:
     with file.open() as stream:
-        try:
-            image: Image.Image = Image.open(stream)
-            if not size and image.width * image.height > MAX_PIXELS:
-                raise InputError(f"{file} has over {MAX_PIXELS:,} pixels. Set image_size.")
-            image = ImageOps.exif_transpose(image)
-        except (Image.DecompressionBombError, SyntaxError) as error:
-            raise InputError(f"{file} cannot be read: {error}") from error
+        try:  # From a file, a damaged length would be set aside before it is read.
+            image = Image.open(io.BytesIO(stream.read()), formats=_FORMATS)
+        except Image.UnidentifiedImageError as error:
+            raise ValueError("it is damaged, or no image") from error
+        if not size and image.width * image.height > MAX_PIXELS:
+            raise InputError(f"{file} has over {MAX_PIXELS:,} pixels. Set image_size.")
+        return _plain(ImageOps.exif_transpose(image), file, size)
+
+
+def _plain(image: Image.Image, file: files.File, size: int | None) -> np.ndarray:
     if image.mode == "F":
         if not 0 <= (reals := np.asarray(image)).min() <= reals.max() <= 1:
             raise InputError(f"{file} holds reals outside 0 to 1. Save the images as a .npy file.")

@@ -2,14 +2,18 @@
 
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
 from ..errors import InputError
-from . import files, images, runs, sheets, vectors
+from . import files, images, parquet, runs, sheets, vectors
+from .columns import Rest
 from .examples import Layout
+
+_ROWS = 1024
 
 log = logging.getLogger(__name__)
 
@@ -28,16 +32,28 @@ def compressed(path: Path, data: bytes, count: int) -> None:
     log.info(f"Wrote {count:,} rows to {path} in {len(data):,} bytes.")
 
 
-def rows(path: Path | None, names: Sequence[str], x: np.ndarray, layout: Layout) -> None:
-    """A table, an array, images or vectors; or with no `path`, a table on standard output."""
+def rows(
+    path: Path | None, names: Sequence[str], x: np.ndarray, layout: Layout, rest: Rest | None = None
+) -> None:
+    """A table, an array, images or vectors; or with no `path`, a table on standard output.
+
+    With the `rest` of the table that the rows came from, a table has all of that one's columns.
+    """
     flat = x.reshape(len(x), -1)
+
+    def table(stream: IO[bytes], tabs: bool) -> None:
+        if rest is None:
+            sheets.write(stream, names, layout.column_names, flat, tabs)
+        else:
+            sheets.write_rows(stream, _merged(flat, rest), tabs)
+
     if path is None:
         sys.stdout.flush()
-        return sheets.write(sys.stdout.buffer, names, layout.column_names, flat, tabs=False)
+        return table(sys.stdout.buffer, tabs=False)
     kind = files.suffix(path.name)
     if kind in (".csv", ".tsv"):
         with files.atomic(path) as stream:
-            sheets.write(stream, names, layout.column_names, flat, tabs=kind == ".tsv")
+            table(stream, tabs=kind == ".tsv")
     elif kind == ".npy":
         with files.atomic(path) as stream:
             np.save(stream, x)
@@ -52,3 +68,17 @@ def rows(path: Path | None, names: Sequence[str], x: np.ndarray, layout: Layout)
         vectors.write(path, names, flat.astype(np.float32))
     log.info(f"Wrote {len(x):,} rows to {path}")
     return None
+
+
+def _merged(x: np.ndarray, rest: Rest) -> Iterator[Sequence[str]]:
+    if rest.header:
+        yield [sheets.guarded("" if title == parquet.INDEX else title) for title in rest.header]
+    for start in range(0, len(x), _ROWS):
+        some = slice(start, start + _ROWS)
+        columns = (
+            sheets.decimals(x[some, column])
+            if isinstance(column, int)
+            else map(sheets.copied, parquet.strings(column[some]))
+            for column in rest.columns
+        )
+        yield from zip(*columns, strict=True)

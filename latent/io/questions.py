@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from ..errors import InputError
-from . import files
+from . import files, roles, tables
 
 Analogies = dict[str, list[tuple[str, ...]]]
 Ratings = list[tuple[str, str, float]]
@@ -26,25 +26,28 @@ def read(found: list[files.File], encoding: str = "utf-8") -> Questions:
     """
     questions = Questions({}, {})
     for file in found:
-        section = name = file.name.partition(".")[0]
-        rows = ((n, line.strip()) for n, line in files.lines(file, encoding) if line[0] != "#")
-        begun = False
-        for position, (number, line) in enumerate(rows):
-            separator = next((mark for mark in "\t; ," if mark in line), " ")
-            fields = tuple(filter(None, (field.strip(' ",') for field in line.split(separator))))
-            if line.startswith(":"):
-                section = line[1:].strip()
-            elif len(fields) == 4 and name not in questions.ratings and _rating(fields[2]) is None:
-                questions.analogies.setdefault(section, []).append(fields)
-                begun = True
-            elif len(fields) == 3 and (rating := _rating(fields[2])) is not None:
-                questions.ratings.setdefault(name, []).append((fields[0], fields[1], rating))
-                begun = True
-            elif fields and (begun or position > 1):
-                raise InputError(f"{file}, line {number}: expected {_FORMS}.")
-        if not begun:
-            raise InputError(f"{file} has no line of {_FORMS}.")
+        _add(questions, file, encoding)
     return questions
+
+
+def _add(questions: Questions, file: files.File, encoding: str) -> None:
+    section = name = file.name.partition(".")[0]
+    rows = [row for row in tables.arranged(file, roles.RATING, 3, encoding) if row[1][0][:1] != "#"]
+    begun = False
+    for position, (number, row) in enumerate(rows):
+        fields = tuple(filter(None, (f.strip('",') for f in (row if row[1:] else row[0].split()))))
+        if row[0].startswith(":"):
+            section = " ".join(row)[1:].strip()
+        elif len(fields) == 4 and name not in questions.ratings and _rating(fields[2]) is None:
+            questions.analogies.setdefault(section, []).append(fields)
+            begun = True
+        elif len(fields) == 3 and (rating := _rating(fields[2])) is not None:
+            questions.ratings.setdefault(name, []).append((fields[0], fields[1], rating))
+            begun = True
+        elif fields and (begun or position > 1):
+            raise InputError(f"{file}, line {number}: expected {_FORMS}.")
+    if not begun:
+        raise InputError(f"{file} has no line of {_FORMS}.")
 
 
 def _rating(field: str) -> float | None:

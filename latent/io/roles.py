@@ -18,6 +18,17 @@ TRIPLE = {
     "destination": _DESTINATION + r"|object|rhs|d|t|o",
     "weight": r"weight|confidence|score|w",
 }
+RATING = {
+    "first": r"(word|term|w)[ _]?(1|a)",
+    "second": r"(word|term|w)[ _]?(2|b)",
+    "rating": r"score|rating|sim(ilarity)?|simlex999|human.*|mean",
+}
+JUDGEMENT = {
+    "query": r"(query|q|topic)-?",
+    "document": r"(doc(ument|no)?|corpus|d)-?",
+    "weight": r"grade|score|rel(evance|evant)?|label",
+}
+PROPERTY = {"entity": r"entity|relation|node|id", "value": r"type|kind|class|label|name|title"}
 
 log = logging.getLogger(__name__)
 

@@ -4,39 +4,64 @@ import collections
 import csv
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 OPENING = 60
 """How many lines are enough to tell."""
 
+_QUOTED_OR_NUMBER = r'(?:"(?:[^"]|"")*+"|[-+.,\deE]++|NA|TRUE|FALSE)'
 
-def find(lines: Sequence[str], least: int = 2) -> tuple[str, int]:
-    """The separator, and the number of fields that it gives the most `lines`.
+
+class Dialect(NamedTuple):
+    separator: str
+    quoted: bool
+    """Whether quotes enclose fields, or are characters like any other."""
+
+    @property
+    def is_blanks(self) -> bool:
+        """Whether any run of spaces and tabs separates."""
+        return self == (" ", False)
+
+    @property
+    def options(self) -> dict:
+        """For the csv module."""
+        plain = {} if self.quoted else {"quoting": csv.QUOTE_NONE, "quotechar": None}
+        return {"delimiter": self.separator, **plain}
+
+    def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
+        if self.is_blanks:
+            return TABS.reader(re.sub(r"[ \t]+", "\t", line.strip(" \t\n")) for line in lines)
+        csv.field_size_limit(2**31 - 1)  # Under the wrong separator, a wide row is one field.
+        return csv.reader(lines, **self.options, skipinitialspace=True, strict=strict)
+
+    def split(self, line: str) -> list[str]:
+        return next(self.reader([line]), [])
+
+
+TABS, SEMICOLONS, COMMAS = Dialect("\t", False), Dialect(";", True), Dialect(",", True)
+
+
+def find(lines: Sequence[str], least: int = 2) -> tuple[Dialect, int]:
+    """The dialect, and the number of fields that it gives the most `lines`.
 
     It must give half of them `least` fields. Of tab, semicolon and comma, that which splits them
     most evenly is taken; failing those, space; failing that, the table has one column.
     """
-    for candidates in ("\t;,", " "):
+    tabs, spaces = (Dialect(mark, _quotes_all_text(lines, mark)) for mark in "\t ")
+    for candidates in ((tabs, SEMICOLONS, COMMAS), (spaces,)):
         votes = []
-        for separator in candidates:
-            widths = [len(row) for row in reader(lines, separator)]
-            if 2 * sum(width >= least for width in widths) >= len(widths) > 0:
-                full = collections.Counter(w for w in reversed(widths) if w >= least)
+        for dialect in candidates:
+            widths = [len(row) for row in dialect.reader(lines)]
+            full = collections.Counter(width for width in reversed(widths) if width >= least)
+            if 2 * full.total() >= len(widths) > 0:
                 width, count = full.most_common(1)[0]
-                votes.append((count / len(widths), separator, width))
+                votes.append((count / len(widths), dialect, width))
         if votes:
             return max(votes, key=lambda vote: vote[0])[1:]
-    return ",", 1
+    return find(lines) if least > 2 else (COMMAS, 1)
 
 
-def reader(lines: Iterable[str], separator: str) -> Any:
-    """The rows. Quotes count only with semicolons and commas; a run of blanks is one space."""
-    if separator == " ":
-        lines, separator = (re.sub(r"[ \t]+", "\t", line.strip(" \t\n")) for line in lines), "\t"
-    csv.field_size_limit(2**31 - 1)  # Under the wrong separator, a wide row is one field.
-    return csv.reader(lines, **dialect(separator), skipinitialspace=True)
-
-
-def dialect(separator: str) -> dict:
-    plain = {"quoting": csv.QUOTE_NONE, "quotechar": None} if separator == "\t" else {}
-    return {"delimiter": separator, **plain}
+def _quotes_all_text(lines: Sequence[str], separator: str) -> bool:
+    """As R saves a table. Otherwise a quote between tabs or spaces is part of a name."""
+    row = re.compile(rf"{_QUOTED_OR_NUMBER}(?:{separator}{_QUOTED_OR_NUMBER})*+\s*")
+    return any('"' in line for line in lines) and all(map(row.fullmatch, lines))

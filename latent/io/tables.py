@@ -1,19 +1,16 @@
 """Streams the rows of a table as opaque strings, as people and spreadsheets save it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from . import files, parquet, separators
+from . import files, parquet, roles, separators
 
 Row = tuple[int, list[str]]
 """A line's number and its fields."""
-
-BLOCK_ROWS = 1 << 16
-"""Rows taken at a time from what is not text."""
 
 
 class Rows(NamedTuple):
@@ -48,6 +45,19 @@ def rows(
         yield from zip(block.numbers.tolist(), block.fields.to_pylist(), strict=True)
 
 
+def arranged(
+    file: files.File, usual: Mapping[str, str], least: int, encoding: str, whole_tail: bool = False
+) -> list[Row]:
+    """The rows of a small table. Below a header, they have only the `usual` columns, in order."""
+    found = list(rows(file, least, encoding, whole_tail))
+    top = next((i for i, (_, row) in enumerate(found[:5]) if roles.is_header(row, usual)), None)
+    if top is None:
+        return [(number, row) for number, row in found if number]
+    layout = roles.of(found[top][1], usual)
+    order = [layout.index(role) for role in usual if role in layout]
+    return [(n, [row[i] if i < len(row) else "" for i in order]) for n, row in found[top + 1 :]]
+
+
 def blocks(
     file: files.File, least: int, encoding: str = "utf-8", whole_tail: bool = False
 ) -> Iterator[Rows]:
@@ -59,7 +69,7 @@ def blocks(
     if file.suffix == ".parquet":
         yield from _parquet(file)
         return
-    separator = ""
+    dialect = None
     for first, text in files.whole_lines(file, encoding):
         lines = pc.split_pattern(pa.array([text], pa.string()), "\n").values[:-1]
         numbers = first + np.arange(len(lines))
@@ -67,9 +77,9 @@ def blocks(
             lines, numbers = lines.filter(wanted), numbers[wanted]
         if not len(lines):
             continue
-        separator = separator or separators.find(lines[: separators.OPENING].to_pylist(), least)[0]
-        splits = least - 1 if whole_tail and separator == " " else None
-        found = Rows(numbers, _split(lines, text, separator, splits))
+        dialect = dialect or separators.find(lines[: separators.OPENING].to_pylist(), least)[0]
+        splits = least - 1 if whole_tail and dialect.is_blanks else None
+        found = Rows(numbers, _split(lines, text, dialect, splits))
         # A name may start with #, so a full row is a comment only with a space after the sign.
         is_comment = _mask(pc.starts_with(lines, "#")) & (found.widths < least)
         is_empty = (found.widths == 1) & (pc.binary_length(found.column(0)).to_numpy() == 0)
@@ -85,15 +95,17 @@ def _is_remark(lines: pa.StringArray, first: int) -> np.ndarray:
     return found
 
 
-def _split(lines: pa.StringArray, text: str, separator: str, splits: int | None) -> pa.ListArray:
+def _split(
+    lines: pa.StringArray, text: str, dialect: separators.Dialect, splits: int | None
+) -> pa.ListArray:
     """One field at least for each line. A step is passed over if the `text` has no need of it."""
-    if separator == " ":
+    separator = dialect.separator
+    if dialect.is_blanks:
         if "\t" in text or "  " in text:
             lines = pc.replace_substring_regex(lines, "[ \t]+", " ")
         return pc.split_pattern(pc.ascii_trim(lines, " "), " ", max_splits=splits)
-    if separator != "\t" and '"' in text:
-        quoted = (next(separators.reader([line], separator)) for line in lines.to_pylist())
-        joined = ["\n".join(row) for row in quoted]
+    if dialect.quoted and '"' in text:
+        joined = ["\n".join(dialect.split(line)) for line in lines.to_pylist()]
         lines, separator = pa.array(joined, pa.string()), "\n"
     fields = pc.split_pattern(pc.ascii_rtrim(lines, separator + " "), separator)
     if " " not in text:
@@ -102,11 +114,10 @@ def _split(lines: pa.StringArray, text: str, separator: str, splits: int | None)
 
 
 def _parquet(file: files.File) -> Iterator[Rows]:
-    with parquet.opened(file) as reader:
-        yield Rows.of([parquet.unindexed(reader.schema_arrow.empty_table()).column_names], 0)
+    with parquet.opened(file) as (schema, batches):
+        yield Rows.of([parquet.unindexed(schema.empty_table()).column_names], 0)
         first = 1
-        for batch in reader.iter_batches(BLOCK_ROWS):
-            batch.validate(full=True)
+        for batch in batches:
             columns = [c.cast(pa.string()).fill_null("") for c in parquet.unindexed(batch).columns]
             if count := len(batch) * bool(columns):
                 offsets = np.arange(count + 1, dtype=np.int32) * len(columns)

@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 from jaxtyping import Float
 
 from ..errors import InputError
-from . import columns as cells
-from . import files, roles, tables
+from . import files, numerals, parquet, roles, tables
 
 
 class Block(NamedTuple):
@@ -46,8 +45,8 @@ def blocks(
 
 def _in_memory(part: Any) -> Iterator[tables.Rows]:
     rows = iter(part.itertuples(index=False) if hasattr(part, "itertuples") else part)
-    for first in itertools.count(1, tables.BLOCK_ROWS):
-        some = [_fields(row) for row in itertools.islice(rows, tables.BLOCK_ROWS)]
+    for first in itertools.count(1, parquet.BATCH):
+        some = [_fields(row) for row in itertools.islice(rows, parquet.BATCH)]
         if not some:
             return
         yield tables.Rows.of(some, first)
@@ -122,7 +121,7 @@ def _block(rows: tables.Rows, layout: list[str], where: str) -> Block:
     require(np.all([_is_filled(column) for column in chosen], 0))
     if len(chosen) == 3:
         return Block._make([*chosen, np.ones(len(rows.numbers), np.float32)])
-    weights = cells.numbers(pa.chunked_array(chosen[3:]))
+    weights = numerals.values(pa.chunked_array(chosen[3:]))
     if not (plain := (weights >= 0) & (weights < 1e30)).all():
         row = int(plain.argmin())
         raise InputError(

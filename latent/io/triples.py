@@ -14,7 +14,7 @@ import pyarrow as pa
 from jaxtyping import Float, Int
 
 from ..errors import InputError, require_choice
-from . import datasets, files, tables
+from . import datasets, files, roles, tables
 from .triple_rows import Block as Block
 from .triple_rows import blocks as blocks
 
@@ -210,12 +210,16 @@ def _hold_out(part: np.ndarray, pool: np.ndarray, seed: int) -> None:
 def mapping(part: Any, encoding: str = "utf-8") -> Mapping[str, str]:
     """A table's second column by its first."""
     part = files.find_one(part) if isinstance(part, str | os.PathLike) else part
+    table: Iterable[tuple[str, Any]]
     if isinstance(part, files.File):
-        part = (row for _, row in tables.rows(part, 2, encoding, whole_tail=True) if len(row) > 1)
+        listed = tables.arranged(part, roles.PROPERTY, 2, encoding, whole_tail=True)
+        table = ((f"{part}, line {n}: ", row) for n, row in listed if len(row) > 1 and all(row[:2]))
+    else:
+        table = (("", row) for row in (part.items() if isinstance(part, Mapping) else part))
     found: dict[str, str] = {}
-    for name, value, *_ in part.items() if isinstance(part, Mapping) else part:
-        if found.setdefault(str(name), str(value)) != str(value):
-            raise InputError(f"{name!r} is given as both {found[str(name)]!r} and {value!r}.")
+    for where, (name, value, *_) in table:
+        if (first := found.setdefault(str(name), str(value))) != str(value):
+            raise InputError(f"{where}{name!r} is given as both {first!r} and {value!r}.")
     return found
 
 

@@ -15,7 +15,7 @@ class Counting(Settings):
         "Lower-case words without punctuation, or ready tokens between spaces.",
         choices=("prose", "whitespace"),
     )
-    text_field: str = setting("text", "The field to read from JSON Lines.")
+    text_field: str = setting("text", "The field of JSON Lines, or the column, with the text.")
     tol: float = tolerance()
 
 

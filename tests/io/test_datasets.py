@@ -36,7 +36,7 @@ def test_a_wrong_checksum_leaves_nothing_to_read(served, data_dir):
     served.write_bytes(b"a")
     with pytest.raises(InputError, match="checksum"):
         datasets.find("tiny")
-    assert not [path for path in data_dir.rglob("*") if path.is_file()]
+    assert not [path for path in data_dir.rglob("*") if path.is_file() and path.stat().st_size]
 
 
 def test_a_failed_download_says_what_to_put_where_and_takes_a_compressed_copy(served, data_dir):

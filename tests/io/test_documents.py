@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from latent import InputError
-from latent.io import documents
+from latent.io import corpus, documents
 
 
 def test_a_smart_collection_brings_its_queries_and_judgements(tmp_path):
@@ -43,3 +43,45 @@ def test_data_frames_series_and_lists_of_paths(tmp_path):
 
 def test_a_snippet_holds_no_control_characters():
     assert documents.Document("1", "\x1b[31mred\n\ud800 text").snippet() == "[31mred text"
+
+
+TABLES = {
+    "clean.csv": 'id,text,label\n007,"one, two\n# three",x\nNA,four,\n',
+    "excel.CSV": '\ufeffNotes;;\r\n;;\r\nLabel;Text ;ID;\r\nx;"one, two\n# three";007;\r\n;four;NA',
+    "plain.tsv": "# Notes\n_id\ttext\tlabel\n007\tone, two # three\tx\n\nNA\tfour\t\n",
+}
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_table_gives_its_column_of_text(tmp_path, name):
+    (tmp_path / name).write_bytes(TABLES[name].encode())
+    assert documents.of(tmp_path / name) == [("007", "one, two # three", "x"), ("NA", "four", None)]
+    assert corpus.encode(tmp_path / name).vocabulary.names == ("four", "one", "three", "two")
+
+
+def test_a_table_of_one_column_or_with_no_header(tmp_path):
+    (tmp_path / "t.csv").write_text('body\none, two\n"three; four"\n')
+    found = documents.of(tmp_path / "t.csv", text_field="body")
+    assert [d[:2] for d in found] == [("2", "one, two"), ("3", "three; four")]
+    (tmp_path / "t.tsv").write_text("q1\tone, two\nq2\tthree, four\n")
+    found = documents.of(tmp_path / "t.tsv", text_field="2")
+    assert [d[:2] for d in found] == [("q1", "one, two"), ("q2", "three, four")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,body\n1,one\n", "line 1: there is no column 'text' in 'id,body'"),
+        ('id,text\n1,"one\ntwo"\n2,three, four\n', "line 4: expected 2 fields"),
+        ('id,text\n1,one\n2,"two\n3,three\n', "line 3 cannot be read"),
+    ],
+)
+def test_a_faulty_table_names_its_line(tmp_path, text, message):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        documents.of(tmp_path / "t.csv")
+
+
+def test_a_header_gives_the_order_of_judgements(tmp_path):
+    (tmp_path / "j.csv").write_text("Graded\nnote,grade,Doc ID,Query ID\n,2,a,q\nhm,0.0,b,q\n")
+    assert documents.read(["x"], judgements=tmp_path / "j.csv").judgements == {"q": {"a"}}

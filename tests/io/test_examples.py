@@ -42,6 +42,9 @@ FORMS = {
     "quotes between tabs": TABS.replace("250000.5", '"$250,000.50"'),
     "spaces in numbers": TABS.replace("250000.5", "250\xa0000.5 €"),
     "r": TABS.removeprefix("id\t"),
+    "r with its quotes": '"price" "rooms"\n'
+    + "".join(f'"{n}" {p} {r}\n' for n, (p, r) in zip(NAMES, VALUES, strict=True)),
+    "a space before a quote": CLEAN.replace(',"', ', "'),
 }
 
 
@@ -107,6 +110,46 @@ def test_a_header_may_look_like_a_comment_or_like_numbers(tmp_path, header):
     found = read(tmp_path, pd.DataFrame(x, columns=header).to_csv(index=False))
     assert found.layout.columns == tuple(header)
     np.testing.assert_array_equal(found.x[:], x)
+
+
+def with_first_row(first, x):
+    return first + "\n" + pd.DataFrame(x).to_csv(index=False, header=False)
+
+
+REALS = np.random.default_rng(0).normal(size=(8, 3))
+COUNTS = np.random.default_rng(0).integers(9, size=(8, 3))
+
+
+@pytest.mark.parametrize("first", ["0,1,2", "1,2,3", "0,1,dose"])
+def test_a_few_positions_above_fractions_are_a_header(tmp_path, first):
+    np.testing.assert_array_equal(read(tmp_path, with_first_row(first, REALS)).x[:], REALS)
+
+
+@pytest.mark.parametrize(
+    ("first", "x"), [("10,20,50", REALS), ("7157,672,1956", COUNTS), ("2.5,1.5,3.o", REALS)]
+)
+def test_a_first_row_that_may_be_either_is_never_guessed(tmp_path, first, x):
+    with pytest.raises(InputError, match=r"t\.csv, line 1: .* Set `header`"):
+        read(tmp_path, with_first_row(first, x))
+    np.testing.assert_array_equal(read(tmp_path, with_first_row(first, x), header=True).x[:], x)
+
+
+@pytest.mark.parametrize(
+    ("first", "x"),
+    [("0,0,0", REALS), ("0,1,2", COUNTS), ("0,1,2,3", np.arange(4, 36).reshape(8, 4))],
+)
+def test_a_first_row_like_the_others_is_kept(tmp_path, first, x):
+    assert len(read(tmp_path, with_first_row(first, x)).x) == 9
+
+
+def test_a_missing_first_number_does_not_make_a_header(tmp_path):
+    with pytest.raises(InputError, match=r"line 1: .* is missing"):
+        read(tmp_path, with_first_row(",0.5,0.25", REALS))
+
+
+def test_a_column_that_shows_decimal_points_is_never_read_as_thousands(tmp_path):
+    found = read(tmp_path, "a;b\n1.125;1.125\n0.5;0,5\n", decimal=",")
+    assert found.x[:].tolist() == [[1.125, 1125], [0.5, 0.5]]
 
 
 def test_columns_of_years_are_not_a_header(tmp_path):

@@ -3,7 +3,7 @@ import pyarrow.parquet
 import pytest
 
 from latent import InputError
-from latent.io import files, tables, triples
+from latent.io import files, parquet, triples
 
 ROWS = [("007", "NA", "null", 1.5), ("#tag", "r", "x", 2.0)]
 
@@ -95,7 +95,7 @@ def test_small_blocks_give_the_same_graph_and_the_right_lines(tmp_path, monkeypa
     text = "# A graph\n\n" + "".join("\t".join(row) + "\n" for row in rows)
     (tmp_path / "t").write_text(text)
     monkeypatch.setattr(files, "BLOCK", 64)
-    monkeypatch.setattr(tables, "BLOCK_ROWS", 16)
+    monkeypatch.setattr(parquet, "BATCH", 16)
     for part in (tmp_path / "t", rows):
         assert max(len(block.weights) for block in triples.blocks(part)) <= 16
         graph = triples.read(part)
