@@ -3,7 +3,7 @@
 Names are matched without regard to case, and the most frequent form of a word stands for it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +54,7 @@ def analogies(
 
 def similarity(names: Sequence[str], vectors: Vectors, ratings: Ratings) -> Score:
     """Spearman's rank correlation between cosine and rating, over the pairs that are known."""
-    rows = _rows(names)
+    rows = _rows(names, {word.casefold() for a, b, _ in ratings for word in (a, b)})
     known = [
         (rows[a.casefold()], rows[b.casefold()], rating)
         for a, b, rating in ratings
@@ -79,9 +79,10 @@ def held_out(
     """
     if not len(targets):
         return None
-    centred = search.unit(vectors - vectors[targets].mean(0))
-    around = sum(centred[column] * (column >= 0)[:, None] for column in contexts.T)
-    words = centred[targets]
+    used, places = np.unique(np.c_[targets, contexts], return_inverse=True)
+    centred = search.unit(vectors[used] - vectors[targets].mean(0)) * (used >= 0)[:, None]
+    own_places, *columns = places.reshape(len(targets), -1).T
+    words, around = centred[own_places], sum(centred[column] for column in columns)
     own, wins = np.vecdot(words, around), []
     for shift in np.unique(np.linspace(0, len(targets), 22).astype(int))[1:-1]:
         margin = own - np.vecdot(np.roll(words, shift, 0), around)
@@ -107,8 +108,13 @@ def report(names: Sequence[str], vectors: Vectors, questions: Questions) -> dict
     return figures
 
 
-def _rows(names: Sequence[str]) -> dict[str, int]:
-    return {name.casefold(): row for row, name in reversed(list(enumerate(names)))}
+def _rows(names: Sequence[str], wanted: Container[str] | None = None) -> dict[str, int]:
+    """The first row of each word, or of each that is `wanted`."""
+    rows: dict[str, int] = {}
+    for row, word in enumerate(map(str.casefold, names)):
+        if wanted is None or word in wanted:
+            rows.setdefault(word, row)
+    return rows
 
 
 def _accuracy(right: int, asked: int, total: int) -> Score:

@@ -40,11 +40,11 @@ def find(location: files.Location) -> tuple[files.File, files.File] | None:
 
 def read(table: files.File, listing: files.File, limit: int | None, encoding: str) -> Named:
     try:
-        names = _names(listing, "utf-8")  # What we write, whatever `encoding` is meant for.
+        names, count = _names(listing, limit, "utf-8")  # Ours, whatever `encoding` is meant for.
     except InputError:
-        names = _names(listing, encoding)
+        names, count = _names(listing, limit, encoding)
     try:
-        return names if limit is None else names[:limit], _table(table, len(names), limit)
+        return names, _table(table, count, limit)
     except InputError:
         raise
     except (ValueError, TypeError, SyntaxError, tokenize.TokenError) as error:
@@ -74,13 +74,15 @@ def require_fit(names: Sequence[str], separators: str, remedy: str) -> None:
             raise InputError(f"This format cannot hold the name {name!r}. {remedy}")
 
 
-def _names(listing: files.File, encoding: str) -> list[str]:
+def _names(listing: files.File, limit: int | None, encoding: str) -> tuple[list[str], int]:
+    """The first `limit` names, and the number of them all."""
     names: list[str] = []
-    rest = ""
-    for _, text in files.blocks(listing, encoding):
-        *whole, rest = (rest + text).split("\n")
-        names += filter(None, whole)
-    return names
+    count = 0
+    for _, text in files.whole_lines(listing, encoding):
+        found = list(filter(None, text.split("\n")))
+        names += found[: limit and limit - len(names)]
+        count += len(found)
+    return names, count
 
 
 def _table(file: files.File, count: int, limit: int | None) -> np.ndarray:
