@@ -67,8 +67,9 @@ def top_k(
     """Each query's min(k, candidates) highest scores and their rows, best first.
 
     Candidate j scores `score(queries, scales[j] * candidates[j]) + offsets[j]`, so that neither
-    cosines nor CSLS need a copy of the table. NumPy arrays give NumPy arrays, and `candidates`
-    may then be a mapped file. JAX arrays give JAX arrays, and compose with `jit` and `vmap`.
+    cosines nor CSLS need a copy of the table. JAX arrays give JAX arrays, and compose with `jit`
+    and `vmap`. NumPy arrays give NumPy arrays, and `candidates` may then be a mapped file; a very
+    large search of them is still compiled, so `score` should take either kind.
     """
     count, rest = len(queries), (min(k, len(candidates)), score, (scales, offsets))
     if _library(queries, candidates) is not np:
@@ -78,6 +79,12 @@ def top_k(
     spare = -count % max(1, (1 << count.bit_length()) // 16)  # Like sizes share one program.
     scores, ids = _compiled()(np.concatenate([queries, queries[:spare]]), candidates, *rest)
     return np.asarray(scores)[:count], np.asarray(ids)[:count]
+
+
+def csls(x: Any, y: Any, r_x: Any, r_y: Any, k: int = 1) -> Best:
+    """The k best rows of y for each row of x, by 2 cos(x, y) - r(x) - r(y) on unit vectors."""
+    scores, ids = top_k(2 * x, y, k, offsets=-r_y)
+    return scores - r_x[:, None], ids
 
 
 def _on_host(queries: Any, candidates: Any, k: int, score: Score, terms: tuple) -> Best:

@@ -1,6 +1,7 @@
 """Translation by rotating one embedding space into another."""
 
-from .csls import crowding, csls, standing
+from ..search import csls
+from .hubs import crowding, standing
 from .maps import Map, normalize, procrustes, reweighted
 from .matching import Pairs, induce
 from .self_learning import self_learn, start

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from ..search import dot
-from .csls import NEIGHBOURS
+from .hubs import NEIGHBOURS
 from .maps import Rows, Square, procrustes
 
 _GROUPS = 256

@@ -15,7 +15,7 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from ..search import dot
-from .csls import NEIGHBOURS
+from .hubs import NEIGHBOURS
 from .maps import Rows, Square, normalize, procrustes
 from .matching import Pairs, first_best, induce, rough_crowding
 

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from ..search import top_k, unit
-from .csls import standing
+from .hubs import standing
 from .maps import Map, Rows, Square, reweighted
 from .matching import Pairs, induce
 from .self_learning import SCHEDULE, self_learn

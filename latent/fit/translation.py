@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-import jax
 import numpy as np
 
-from .. import align, pca, search
+from .. import search
 from ..embedding import Embedding, Neighbours
 from ..errors import InputError, require_choice
 from ..io import files
@@ -43,13 +42,16 @@ class AlignModel(run.Trained):
         maps: dict,
     ) -> Self:
         """From two embeddings that share a space."""
+        from .. import align  # noqa: PLC0415
+
         x, y = search.unit(source.vectors), search.unit(target.vectors)
         crowding = {
             "source_crowding": align.crowding(x, y),
             "target_crowding": align.crowding(y, x),
         }
+        params = {name: np.asarray(value) for name, value in (maps | crowding).items()}
         sides = Embedding(source.names, x), Embedding(target.names, y)
-        return cls(results, record, settings, *sides, jax.device_get(maps | crowding))
+        return cls(results, record, settings, *sides, params)
 
     @property
     def embedding(self) -> Embedding:
@@ -116,10 +118,10 @@ class AlignModel(run.Trained):
     def _best(self, rows: np.ndarray, k: int, reverse: bool = False) -> search.Best:
         here, there = SIDES[::-1] if reverse else SIDES
         x, r_x = self.export(here).vectors[rows], self.params[f"{here}_crowding"][rows]
-        return align.csls(x, self.export(there).vectors, r_x, self.params[f"{there}_crowding"], k)
+        return search.csls(x, self.export(there).vectors, r_x, self.params[f"{there}_crowding"], k)
 
     def _map(self) -> Any:
-        from .. import figures  # noqa: PLC0415
+        from .. import figures, pca  # noqa: PLC0415
 
         x, y = self.source.vectors[:2000], self.target.vectors[:2000]
         shown = np.unique(np.geomspace(len(x) / 20, len(x), 14).astype(int)) - 1

@@ -1,7 +1,4 @@
-"""Cross-domain similarity local scaling (Conneau et al. 2018), in blocks, on unit vectors.
-
-CSLS(x, y) = 2 cos(x, y) - r(x) - r(y), r being the mean cosine to the nearest across.
-"""
+"""Hubs, the unit vectors that are near many others, and matches that stand out from them."""
 
 import jax
 import numpy as np
@@ -15,16 +12,8 @@ NEIGHBOURS = 10
 
 @jax.jit
 def crowding(x: Rows, others: Rows) -> Float[Array, " n"]:
-    """r(x)."""
+    """r(x) of CSLS (Conneau et al. 2018): the mean cosine to the nearest of the `others`."""
     return search.top_k(x, others, NEIGHBOURS)[0].mean(1)
-
-
-def csls(
-    x: Rows, y: Rows, r_x: Array | np.ndarray, r_y: Array | np.ndarray, k: int = 1
-) -> search.Best:
-    """The k best rows of y for each row of x, with their scores."""
-    scores, ids = search.top_k(2 * x, y, k, offsets=-r_y)
-    return scores - r_x[:, None], ids
 
 
 def standing(x: Rows, y: Rows) -> float:
