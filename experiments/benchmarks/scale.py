@@ -27,7 +27,7 @@ _QUALITY = (
 def sweep(
     seeds: int, flags: list[str], scratch: Path, commands: int | None = None
 ) -> list[measure.Side]:
-    """Small VAEs at four rates. Each side starts with nothing compiled, and keeps what it compiles."""
+    """Small VAEs at four rates. Each side starts with nothing compiled, and then has a cache."""
     grid = (
         f"--grid=learning_rate={','.join(_RATES)}",
         f"--seeds={seeds}",

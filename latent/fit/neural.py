@@ -16,6 +16,7 @@ from .. import pca
 from ..autoencoders import core, networks, scaling
 from ..embedding import Embedding
 from ..errors import InputError
+from ..figures import project
 from ..io import masks, runs
 from ..io.examples import Examples, Rows, Split
 from ..pca import moments
@@ -206,7 +207,7 @@ def finished(model: Any, data: Data, figures: Callable, folder: Path | None, beg
     model.results.update(dense.sizes(data.split), evaluate_seconds=time.monotonic() - began)
 
     def with_map() -> dict[str, Any]:
-        flat = pca.encode(pca.fit(z, 2)[0], z) if z.shape[1] > 2 else z
+        flat = project(z) if z.shape[1] > 2 else z
         return figures() | {"map": dense.latent_map(flat, data.found, "Latents")}
 
     model = dataclasses.replace(

@@ -11,7 +11,7 @@ import jax
 import numpy as np
 from scipy.sparse import csr_array
 
-from .. import pca, search
+from .. import search
 from ..embedding import Embedding
 from ..errors import require_choice
 from ..evaluation import nodes as evaluate
@@ -47,12 +47,12 @@ class NodeModel(run.Trained):
 
         labelled = np.flatnonzero(self.groups != "")
         rows = labelled if len(labelled) > 2 else np.arange(len(self.groups))
-        unit = np.pad(search.unit(self.embedding.vectors[rows]), [(0, 0), (0, 1)])
+        unit = search.unit(self.embedding.vectors[rows])
         names = {
             i: self.embedding.names[row] for i, row in enumerate(rows[: 60 * (len(rows) <= 60)])
         }
         groups = self.groups[rows] if len(labelled) > 2 else None
-        drawn = figures.scatter(pca.encode(pca.fit(unit, 2)[0], unit), "Nodes", groups, names)
+        drawn = figures.scatter(figures.project(unit), "Nodes", groups, names)
         arrays = {**self.params, "groups": self.groups}
         run.finish(folder, self.embedding, arrays, self.results, {"map": drawn})
 

@@ -5,7 +5,6 @@ import importlib.metadata
 import json
 import os
 import shutil
-import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -131,10 +130,7 @@ def make_lasting(path: Path) -> None:
 def write_figures(workdir: Path, figures: Mapping[str, Any]) -> None:
     for name, figure in figures.items():
         (workdir / "figures").mkdir(exist_ok=True)
-        with files.atomic(workdir / "figures" / f"{name}.png") as stream, warnings.catch_warnings():
-            warnings.filterwarnings(
-                "ignore", "Glyph|Matplotlib currently"
-            )  # A script with no font.
+        with files.atomic(workdir / "figures" / f"{name}.png") as stream:
             figure.savefig(stream, format="png", dpi=110)
 
 

@@ -80,7 +80,8 @@ def test_parts_learn_one_space_and_streamed_ranks_are_those_of_the_whole_table(c
 def test_a_kill_at_any_stage_resumes_to_the_same_bits(tmp_path, monkeypatch):
     settings = QUICK | {"epochs": 2, "checkpoint_seconds": 0}
     whole = latent.fit.biggraph(CLUBS, workdir=tmp_path / "whole", **settings)
-    monkeypatch.setattr(journal.Journal, "due", lambda _, due=itertools.cycle([0, 0, 1]): next(due))
+    due = itertools.cycle([False, False, True])
+    monkeypatch.setattr(journal.Journal, "due", lambda _: next(due))
     for owner, name, calls in [
         (buckets, "_deal", 1),  # In the import.
         (paging.Parts, "_exchange", 6),  # After parts that no checkpoint lists were written.

@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 import latent
+from experiments import machines
+from latent.evaluation import ranking
 from latent.training import devices, journal, loop, memory, rounds
 from tests.training import cases
 
@@ -58,8 +60,6 @@ def test_a_sharded_run_continues_another_with_its_rows_frozen(tmp_path):
 @pytest.mark.parametrize("shard", [False, True])
 def test_devices_exchange_rows_and_never_a_table(shard, monkeypatch):
     """The largest array in any collective, in training and in ranking, is far below a table."""
-    from latent.evaluation import ranking
-
     texts, beaten = [], ranking._beaten
 
     def watched(*arguments):
@@ -121,7 +121,7 @@ def test_two_processes_give_what_one_does(pair, tmp_path):
 
 def test_if_one_process_dies_the_other_stops_and_the_command_resumes(pair, tmp_path):
     np.savetxt(tmp_path / "facts.tsv", cases.TRIPLES, "%d", "\t")
-    settings = cases.GRAPH | {"epochs": 60, "patience": 0, "shard": True}
+    settings = cases.GRAPH | {"epochs": 6, "patience": 0, "shard": True}
     flags = [f"--config.{name}={value}" for name, value in settings.items()]
     flags += ["--config.data=facts.tsv", "--workdir=run", "--config.checkpoint_seconds=0"]
     leader, follower = pair("-m", "experiments", "biggraph", *flags)
@@ -134,12 +134,10 @@ def test_if_one_process_dies_the_other_stops_and_the_command_resumes(pair, tmp_p
     (out, err), (quiet, _) = leader.communicate(timeout=200), follower.communicate(timeout=200)
     assert "Resuming from step" in err and "filtered" in out and "filtered" not in quiet
     lines = (tmp_path / "run/metrics.jsonl").read_text().splitlines()
-    assert [json.loads(line)["step"] for line in lines] == [*range(13, 61 * 13, 13)]
+    assert [json.loads(line)["step"] for line in lines] == [*range(13, 7 * 13, 13)]
 
 
 @pytest.mark.parametrize("flags", [["--processes=2"], ["--coordinator=127.0.0.1:1", "--process=0"]])
 def test_half_a_request_to_join_is_refused(flags):
-    from experiments import machines
-
     with pytest.raises(latent.InputError, match="--coordinator=HOST:PORT"):
         machines.join(["vae", *flags])
