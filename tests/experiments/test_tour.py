@@ -10,7 +10,9 @@ from experiments import cli
 FLAGS = ["--text=text.txt", "--images=images.npy", "--documents=text.txt", "--workdir=tour"]
 
 
-def test_the_tour_prints_true_figures_and_resumes(tmp_path, monkeypatch, capsys, topics_file):
+def test_the_tour_prints_true_figures_and_resumes(
+    python, tmp_path, monkeypatch, capsys, topics_file
+):
     monkeypatch.chdir(tmp_path)
     text = topics_file.read_text()
     for token, word in {"t0w2": "king", "t1w2": "man", "t2w2": "woman", "t3w2": "queen"}.items():
@@ -19,8 +21,9 @@ def test_the_tour_prints_true_figures_and_resumes(tmp_path, monkeypatch, capsys,
     images = np.random.default_rng(0).uniform(size=(200, 4, 4)).astype(np.float32)
     np.save("images.npy", images)
 
-    cli.dispatch(["tour", *FLAGS])
-    out = capsys.readouterr().out
+    process = python("-m", "experiments", "tour", *FLAGS, JAX_DISABLE_MOST_OPTIMIZATIONS="1")
+    out, errors = process.communicate()
+    assert process.returncode == 0, errors
     assert sum(Image.open(path).width > 500 for path in tmp_path.glob("tour/*.png")) == 5
 
     words = latent.Embedding.load("tour/word2vec")
