@@ -14,7 +14,7 @@ _MEASURES = {"mrr": 3, "mean_rank": 1, "hits_at_1": 3, "hits_at_3": 3, "hits_at_
 
 def _ending(model: "latent.fit.GraphModel", is_demo: bool) -> None:
     _show_scores(model)
-    if not model.settings.refit and (getattr(model.settings, "partitions", 1) or 1) == 1:
+    if not model.settings.refit and model.settings.partitions == 1:
         _show_facts(model, ("partner", "born_in") if is_demo else model.names.relations)
 
 

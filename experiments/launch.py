@@ -108,7 +108,8 @@ class Experiment(NamedTuple):
 
     def workdir(self, config: ConfigDict) -> Path:
         """A folder under runs/ that the same config always names."""
-        fields = {name: value for name, value in config.items() if name != "checkpoint_seconds"}
+        free = self.settings.free_fields()
+        fields = {name: value for name, value in config.items() if name not in free}
         text = json.dumps(fields, sort_keys=True, default=settings.plain)
         source = config[self._inputs[0]]
         data = re.sub(r"\W+", "-", Path(source or "demo").name.partition(".")[0])[:40]

@@ -17,7 +17,7 @@ def main(argv: list[str]) -> None:
     values = flags.FlagValues()
     flags.DEFINE_string("text", None, "A corpus: enwiki if it is at hand, or else text8.", values)
     flags.DEFINE_string("images", "mnist", "Small images of one size.", values)
-    flags.DEFINE_string("documents", "20newsgroups", "Documents, as lsa reads them.", values)
+    flags.DEFINE_string("docs", "20newsgroups", "Documents, as lsa reads them.", values)
     flags.DEFINE_string("workdir", "runs/tour", "The folder for its runs and pictures.", values)
     if argv and command.show_help(__doc__, values, argv):
         return
@@ -30,7 +30,7 @@ def main(argv: list[str]) -> None:
     for name in asked:
         require_choice("chapter", name, CHAPTERS)
     text = values.text or ("enwiki" if (datasets.root() / "enwiki").exists() else "text8")
-    tour = Tour(text, values.images, values.documents, Path(values.workdir).expanduser())
+    tour = Tour(text, values.images, values.docs, Path(values.workdir).expanduser())
     for name in asked or CHAPTERS:
         print(f"\n== {CHAPTERS[name].__doc__}\n", flush=True)
         figure, path = CHAPTERS[name](tour), tour.workdir / f"{name}.png"

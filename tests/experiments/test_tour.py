@@ -7,7 +7,7 @@ from PIL import Image
 import latent
 from experiments import cli
 
-FLAGS = ["--text=text.txt", "--images=images.npy", "--documents=text.txt", "--workdir=tour"]
+FLAGS = ["--text=text.txt", "--images=images.npy", "--docs=text.txt", "--workdir=tour"]
 
 
 def test_the_tour_prints_true_figures_and_resumes(
