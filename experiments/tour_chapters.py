@@ -31,7 +31,9 @@ class Tour:
 
     @functools.cached_property
     def skipgram(self) -> latent.fit.WordModel:
-        return latent.fit.word2vec(self.text, workdir=self.workdir / "word2vec", verbose=True)
+        """With one worker, so that the ranks do not depend on the number of cores."""
+        folder = self.workdir / "word2vec"
+        return latent.fit.word2vec(self.text, workers=1, workdir=folder, verbose=True)
 
     @functools.cached_property
     def pca(self) -> latent.fit.PCAModel:
