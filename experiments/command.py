@@ -63,7 +63,7 @@ def show_help(usage: str | None, values: flags.FlagValues, argv: list[str]) -> b
     print(usage)
     for name in values:
         default = "" if values[name].default is None else f"={values[name].default}"
-        print(f"  --{name + default:18}{values[name].help}")
+        print(f"  --{name + default:17} {values[name].help}")
     return True
 
 

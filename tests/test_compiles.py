@@ -48,6 +48,16 @@ def test_questions_of_every_size_compile_nothing():
     assert made == []
 
 
+def test_a_graph_compiles_once_for_each_kind_of_question():
+    facts = [(f"p{i}", f"r{r}", f"{r}:{i % (r + 2)}") for i in range(20) for r in range(3)]
+    model = latent.fit.biggraph(facts, dim=6, epochs=1)
+    with compiles() as made:
+        for n in range(1, 7):
+            model.predict("p0", f"r{n % 3}", None, n)
+            model.score(facts[:n])
+    assert len(made) == 2
+
+
 def test_large_searches_of_like_sizes_share_one_program(monkeypatch):
     monkeypatch.setattr(search, "_DEVICE_WORK", 0)
     with compiles() as made:

@@ -156,7 +156,9 @@ class _Matrix:
         self.inputs: Sequence[Any] = *found.x.contents(), self.names
         is_symmetric = abs(self.matrix - self.matrix.T).max() <= 1e-5 * abs(self.matrix).max()
         automatic = {"dim": min(100, max(1, n // 2)), "weighting": "raw", "power": 0.5}
-        self.settings = asked.filled(automatic | {"symmetric": bool(is_symmetric), "smoothing": 1})
+        self.settings: Any = asked.filled(
+            automatic | {"symmetric": bool(is_symmetric), "smoothing": 1}
+        )
 
     def counts(self) -> tuple[Any, run.Results]:
         room.for_svd(self.matrix.shape, self.settings.dim, more=8 * self.matrix.size)

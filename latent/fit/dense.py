@@ -39,7 +39,8 @@ class DenseModel(run.Trained):
 
     def read(self, data: Any, missing: bool = False, **options: Any) -> Examples:
         """New rows, with columns matched by name. `options` replace the fields of `Dense`."""
-        kept = {name: getattr(self.settings, name) for name in ("id_column", "image_size")}
+        inherited = "id_column", "image_size", "decimal", "encoding"
+        kept = {name: getattr(self.settings, name) for name in inherited}
         if not self.layout.columns:  # Columns were chosen by their places.
             kept |= {n: getattr(self.settings, n) for n in ("columns", "ignore", "label_column")}
         is_one = isinstance(data, np.ndarray) and data.shape == self.layout.shape

@@ -116,16 +116,14 @@ class GraphModel(run.Trained):
         gap = question.index(None)
         edge = np.array([[0 if n is None else self._id(n, i) for i, n in enumerate(question)]])
         if gap == 1:
-            names, choices = self.names.relations, np.arange(len(self.names.relations))
-            scores = self._score(np.where([0, 1, 0], choices[:, None], edge))
+            names = self.names.relations
+            scores = self._score(np.where([0, 1, 0], np.arange(len(names))[:, None], edge))
             best = np.argsort(-scores, kind="stable")[:k]
             scores = scores[best]
         else:
-            names, choices = self.names.entities, self._choices(edge[0], gap)
-            found = self._complete(self._on_device, edge, gap // 2, choices, k)
-            scores, best = (np.asarray(x)[0] for x in found)
-        known = self.is_known(np.where(np.arange(3) == gap, choices[best, None], edge))
-        rows = zip(choices[best], scores.tolist(), known.tolist(), strict=True)
+            names, (scores, best) = self.names.entities, self._complete(edge, gap, k)
+        known = self.is_known(np.where(np.arange(3) == gap, best[:, None], edge))
+        rows = zip(best, scores.tolist(), known.tolist(), strict=True)
         return [Prediction(names[i], score, is_known) for i, score, is_known in rows]
 
     def finish(self, folder: Path) -> None:
@@ -153,33 +151,42 @@ class GraphModel(run.Trained):
         by_relation = runs.read_json(folder / "by_relation.json")
         return cls(results, record, settings, contents, arrays["test"], by_relation)
 
-    def _choices(self, edge: np.ndarray, gap: int) -> np.ndarray:
+    def _fits(self, edge: np.ndarray, gap: int) -> np.ndarray:
         alike = self.edges[self.edges[:, 1] == edge[1]]
         if not len(alike):  # A relation that only init_from had.
-            return np.arange(len(self.types))
+            return np.ones(len(self.types), bool)
         fits = np.isin(self.types, self.types[alike[:, gap]])
         fits[edge[2 - gap]] &= (alike[:, 0] == alike[:, 2]).any()
-        return np.flatnonzero(fits)
+        return fits
 
-    @functools.cached_property
-    def _on_device(self) -> biggraph.Params:
-        return jax.device_put(self.params)
+    def _complete(self, edge: Edges, gap: int, k: int) -> search.Best:
+        """The table stays where it is, and the compiled scorer sees a block at a time."""
+        params, local = self._gathered(edge)
 
-    @functools.cached_property
-    def _complete(self) -> Callable:
-        def complete(params: Any, edge: Any, side: int, choices: Any, k: int) -> search.Best:
-            def score(edges: jax.Array, candidates: jax.Array) -> jax.Array:
-                return biggraph.score_candidates(params, edges, side, candidates, self.pure)
+        def score(edges: Edges, candidates: np.ndarray) -> np.ndarray:
+            return np.asarray(_score_candidates(params, edges, gap // 2, candidates, self.pure))
 
-            return search.top_k(edge, params.entities[choices], k, score)
-
-        return jax.jit(complete, static_argnums=(2, 4))
+        barred = np.where(self._fits(edge[0], gap), 0, np.float32(-np.inf))
+        scores, best = search.top_k(local, self.params.entities, k, score, offsets=barred)
+        return scores[scores > -np.inf], best[scores > -np.inf]
 
     def _score(self, edges: Edges) -> np.ndarray:
-        size = min(len(edges), max(1, (1 << 22) // self.params.relations.shape[1])) or 1
+        """Blocks are of a few sizes only, so that calls share what was compiled."""
+        most = max(1, (1 << 22) // self.params.relations.shape[1])
+        size = min(most, 16 ** max(1, -(-(len(edges) - 1).bit_length() // 4)))
         blocks = (np.resize(edges[i : i + size], (size, 3)) for i in range(0, len(edges), size))
-        scores = [_score(self._on_device, block, self.pure) for block in blocks]
+        scores = [_score(*self._gathered(block), self.pure) for block in blocks]
         return np.concatenate([np.zeros(0, np.float32), *scores])[: len(edges)]
+
+    def _gathered(self, edges: Edges) -> tuple[biggraph.Params, Edges]:
+        """Only the entities of these edges, and the edges numbered to match."""
+        local = edges.astype(np.int32)
+        local[:, ::2] = np.arange(2 * len(edges)).reshape(-1, 2)
+        return biggraph.Params(self.params.entities[edges[:, ::2].ravel()], self._relations), local
+
+    @functools.cached_property
+    def _relations(self) -> jax.Array:
+        return jax.device_put(self.params.relations)
 
     @functools.cached_property
     def _lookups(self) -> list[dict[str, list[int]]]:
@@ -191,7 +198,15 @@ class GraphModel(run.Trained):
             lookups.append(labelled | {name: [i] for i, name in enumerate(names)})
         return lookups
 
+    @functools.cached_property
+    def _relation_rows(self) -> dict[str, int]:
+        return {name: row for row, name in enumerate(self.names.relations)}
+
     def _id(self, name: str, position: int) -> int:
+        if position != 1 and name in self.embedding:  # This needs no index of a large graph.
+            return self.embedding.row(name)
+        if position == 1 and name in self._relation_rows:
+            return self._relation_rows[name]
         lookup, what = self._lookups[position % 2], ("entity", "relation")[position % 2]
         if name not in lookup:
             raise UnknownName(f"There is no {what} {name!r}.{suggest(name, lookup, 3)}")
@@ -214,3 +229,4 @@ def read_contents(folder: Path) -> Contents:
 
 
 _score = jax.jit(biggraph.score, static_argnums=2)
+_score_candidates = jax.jit(biggraph.score_candidates, static_argnums=(2, 4))

@@ -14,7 +14,7 @@ from ..errors import InputError, require_choice
 from ..io import corpus, files, runs
 from ..settings import LSA
 from ..text import lsa
-from . import run
+from . import trained
 
 
 class Hit(NamedTuple):
@@ -24,7 +24,7 @@ class Hit(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class LSAModel(run.Trained):
+class LSAModel(trained.Trained):
     settings: LSA
     words: tuple[str, ...] = dataclasses.field(repr=False)
     params: lsa.Params = dataclasses.field(repr=False)
@@ -74,12 +74,12 @@ class LSAModel(run.Trained):
     def finish(self, folder: Path) -> None:
         self.documents.save(folder / "documents", "npy")
         runs.write_json(folder / "snippets.json", self.snippets)
-        run.finish(folder, self.embedding, self.params._asdict(), self.results)
+        trained.finish(folder, self.embedding, self.params._asdict(), self.results)
 
     @classmethod
     def load(cls, workdir: files.Location) -> Self:
         folder = Path(workdir)
-        results, record, settings, arrays = run.reopen(folder, LSA)
+        results, record, settings, arrays = trained.reopen(folder, LSA)
         parts: Any = Embedding.load(folder).names, lsa.Params(**arrays)
         documents, snippets = Embedding.load(folder / "documents"), folder / "snippets.json"
         return cls(

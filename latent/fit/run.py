@@ -1,57 +1,29 @@
 """What every fitting call does around its training: begin or resume a run, then store it."""
 
-import abc
 import contextlib
 import dataclasses
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .. import report
-from ..embedding import Embedding
 from ..errors import InputError
-from ..io import files, runs, vectors
+from ..io import files, runs
 from ..settings import Settings, Training
 from ..training import devices, loop, rounds
 from ..training.job import Job
 from . import own
-
-AnySettings = TypeVar("AnySettings", bound=Settings)
-
-Results = dict[str, float | None]
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Trained(abc.ABC):
-    """What every fitting call returns."""
-
-    results: Results
-    record: dict[str, Any] = dataclasses.field(repr=False)
-    """The contents of the run's `config.json`."""
-
-    def save(self, workdir: files.Location) -> None:
-        """Stores the model in a new folder, as a finished run."""
-        folder = Path(workdir).expanduser()
-        with runs.claim(folder):
-            if (folder / "config.json").exists():
-                raise InputError(f"{folder} already holds a run. Choose another folder.")
-            self.keep(folder)
-
-    def keep(self, folder: Path | None) -> None:
-        """Records and completes a run in the `folder` that this process holds, if there is one."""
-        if folder and devices.is_leader():
-            announce(folder, self.record)
-            self.finish(folder)
-
-    @abc.abstractmethod
-    def finish(self, folder: Path) -> None:
-        """Completes the run that this process holds at `folder`."""
+from .trained import AnySettings
+from .trained import Results as Results
+from .trained import Trained as Trained
+from .trained import announce as announce
+from .trained import finish as finish
+from .trained import reopen as reopen
 
 
 @contextlib.contextmanager
@@ -166,39 +138,6 @@ def task(
     return loop.Task(
         job, state, validation, folder, settings.checkpoint_seconds, settings.tensorboard
     )
-
-
-def announce(folder: Path | None, record: dict[str, Any]) -> None:
-    """Makes `folder` a run, if it is not one yet."""
-    if folder and devices.is_leader() and not (folder / "config.json").exists():
-        runs.write_config(folder, **record)
-
-
-def reopen(
-    folder: Path, kind: type[AnySettings], names: Iterable[str] = ()
-) -> tuple[Results, dict, AnySettings, dict]:
-    """A finished run's results, record, settings and arrays: those `names`, or all."""
-    record = runs.read_config(folder)
-    if not runs.is_finished(folder):
-        raise InputError(f"{folder} is not finished. Its command resumes it.")
-    settings = kind.of({name: v for name, v in record["config"].items() if name != "data"})
-    return runs.read_json(folder / "results.json"), record, settings, runs.read_model(folder, names)
-
-
-def finish(
-    folder: Path,
-    embedding: Embedding | None,
-    arrays: Mapping[str, Any],
-    results: Results,
-    figures: Mapping[str, Any] = {},
-) -> None:
-    """Stores the outcome. `results.json` comes last, because it marks a finished run."""
-    runs.write_model(folder, **arrays)
-    if embedding is not None:
-        vectors.write_folder(folder, embedding.names, embedding.vectors)
-    runs.write_figures(folder, figures)
-    report.write(folder, results)
-    runs.write_json(folder / "results.json", results)
 
 
 def require_converged(converged: Any) -> None:

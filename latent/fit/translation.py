@@ -13,13 +13,13 @@ from ..embedding import Embedding, Neighbours
 from ..errors import InputError, require_choice
 from ..io import files
 from ..settings import Align
-from . import run
+from . import trained
 
 SIDES = ("source", "target")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class AlignModel(run.Trained):
+class AlignModel(trained.Trained):
     """`source` and `target` are in one space, as unit vectors.
 
     `params` has the orthogonal "rotation" of normalised source rows into the target's space; the
@@ -34,7 +34,7 @@ class AlignModel(run.Trained):
     @classmethod
     def of(
         cls,
-        results: run.Results,
+        results: trained.Results,
         record: dict,
         settings: Align,
         source: Embedding,
@@ -69,13 +69,13 @@ class AlignModel(run.Trained):
         scores, ids = self._best(np.array([here.row(name)]), k, reverse)
         return [(there.names[i], s) for i, s in zip(ids[0], scores[0].tolist(), strict=True)]
 
-    def evaluate(self, pairs: Sequence[tuple[str, str]]) -> run.Results:
+    def evaluate(self, pairs: Sequence[tuple[str, str]]) -> trained.Results:
         """P@1, 5 and 10, over the source names that have a listed translation in the target."""
         listed: dict[int, set[int]] = {}
         for a, b in pairs:
             if a in self.source and b in self.target:
                 listed.setdefault(self.source.row(a), set()).add(self.target.row(b))
-        results: run.Results = {"coverage": len(listed) / len({a for a, _ in pairs})}
+        results: trained.Results = {"coverage": len(listed) / len({a for a, _ in pairs})}
         if not listed:
             return results
         rows = np.array(list(listed))
@@ -100,12 +100,12 @@ class AlignModel(run.Trained):
         self.target.save(folder / "target", "npy")
         with files.atomic(folder / "dictionary.txt") as stream:
             stream.write("".join(f"{a}\t{b}\t{s:.4f}\n" for a, b, s in self.dictionary).encode())
-        run.finish(folder, self.source, self.params, self.results, {"map": self._map()})
+        trained.finish(folder, self.source, self.params, self.results, {"map": self._map()})
 
     @classmethod
     def load(cls, workdir: files.Location) -> Self:
         folder = Path(workdir)
-        results, record, settings, arrays = run.reopen(folder, Align)
+        results, record, settings, arrays = trained.reopen(folder, Align)
         return cls(
             results,
             record,

@@ -62,6 +62,7 @@ def write(folder: Path, names: Sequence[str], vectors: np.ndarray) -> None:
             table.write(np.ascontiguousarray(block, "<f4").data)
         for start in range(0, len(names), _NAMES_AT_ONCE):
             listing.write(("\n".join(names[start : start + _NAMES_AT_ONCE]) + "\n").encode())
+        listing.flush()  # A full disk must show before either file replaces its old one.
 
 
 def require_fit(names: Sequence[str], separators: str, remedy: str) -> None:

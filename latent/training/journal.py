@@ -13,7 +13,7 @@ import orbax.checkpoint as ocp
 
 from ..errors import InputError
 from ..io import files
-from . import devices
+from . import devices, integrity
 
 MAX_OVERHEAD = 0.05
 """The share of a run's time that checkpoints may take."""
@@ -29,28 +29,30 @@ class Journal:
 
     def __init__(self, workdir: Path, seconds: float, tensorboard: bool = False) -> None:
         self._board: Any = _board(workdir) if tensorboard and devices.is_leader() else None
+        self._folder = workdir.resolve() / "checkpoints"
         self._metrics = workdir / "metrics.jsonl"
         options = ocp.CheckpointManagerOptions(
             max_to_keep=2, enable_async_checkpointing=False, cleanup_tmp_directories=True
         )
         self._manager = ocp.CheckpointManager(
-            workdir.resolve() / "checkpoints",
+            self._folder,
             options=options,
             item_handlers=ocp.StandardCheckpointHandler(),  # Or it reads the newest to find one.
         )
         self._seconds = seconds
         self._next = time.monotonic() + seconds
 
-    def resume(self, state: Any) -> tuple[Any, list[dict[str, float]]]:
-        """The newest readable state, or else `state`, with the metrics cut back to match."""
+    def resume(self, state: Any, adopt: Callable[[Any], None]) -> list[dict[str, float]]:
+        """Has `adopt` take the newest sound state, or else `state`. Cuts the metrics to match."""
         lines = self._metrics.read_bytes().split(b"\n")[:-1] if self._metrics.exists() else []
         shapes = jax.tree.map(ocp.utils.to_shape_dtype_struct, state)
         done, saved = 0, sorted(self._manager.all_steps(), reverse=True)
         for rounds in saved:
             try:
+                integrity.require_sound(self._folder / str(rounds))
                 # Not strict, because a sharded table's padding depends on the devices.
                 wanted = ocp.args.StandardRestore(shapes, strict=False)
-                state = self._manager.restore(rounds, args=wanted)
+                adopt(self._manager.restore(rounds, args=wanted))
             except Exception as error:  # Orbax and TensorStore raise many kinds.
                 if rounds == saved[-1]:
                     raise InputError(
@@ -61,6 +63,8 @@ class Journal:
             else:
                 done = rounds
                 break
+        else:
+            adopt(state)
         if len(lines) < done:
             raise InputError(f"{self._metrics} is shorter than its checkpoint; it was changed.")
         for rounds in saved:
@@ -72,7 +76,7 @@ class Journal:
         history = [json.loads(line) for line in lines[:done]]
         for metrics in history:
             self._mirror(metrics)
-        return state, history
+        return history
 
     def record(self, metrics: dict[str, float]) -> None:
         if devices.is_leader():
@@ -85,7 +89,18 @@ class Journal:
 
     def save(self, rounds: int, state: Callable[[], Any]) -> None:
         began = time.monotonic()
-        self._manager.save(rounds, args=ocp.args.StandardSave(state()))
+        saved = state()
+        size = sum(leaf.nbytes for leaf in jax.tree.leaves(saved)) // jax.process_count()
+        try:
+            integrity.require_room(self._folder, size)
+            self._manager.save(rounds, args=ocp.args.StandardSave(saved))
+        except (OSError, ValueError) as error:  # TensorStore raises the latter.
+            raise files.NotWritten(
+                f"No checkpoint can be written in {self._folder}: {error!s:.200}. "
+                "Earlier ones are kept, and the same command resumes."
+            ) from error
+        if devices.is_leader():
+            integrity.seal(self._folder / str(rounds))
         now = time.monotonic()
         self._next = now + max(self._seconds, (now - began) / MAX_OVERHEAD)
 

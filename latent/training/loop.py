@@ -127,8 +127,7 @@ class _Run:
 
         options = self.task.workdir, self.task.checkpoint_seconds, self.task.tensorboard
         self.journal = stack.enter_context(contextlib.closing(Journal(*options)))
-        (kept, self.best), self.history = self.journal.resume(self._checkpoint())
-        self.state = self.job.pager.restore(self.state, kept) if self.job.pager else kept
+        self.history = self.journal.resume(self._checkpoint(), self._adopt)
         self.scores = [line["valid_score"] for line in self.history if "valid_score" in line]
         if self.history:
             log.info("Resuming from step %d.", self.history[-1]["step"])
@@ -158,6 +157,10 @@ class _Run:
             self.journal.record(self.history[-1])
             if saving:
                 self.journal.save(len(self.history), lambda: self._checkpoint(store=True))
+
+    def _adopt(self, checkpoint: tuple[Any, Any]) -> None:
+        kept, self.best = checkpoint
+        self.state = self.job.pager.restore(self.state, kept) if self.job.pager else kept
 
     def _checkpoint(self, store: bool = False) -> tuple[Any, Any]:
         pager = self.job.pager

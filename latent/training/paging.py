@@ -18,7 +18,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..io import runs
-from . import devices
+from . import devices, integrity
 
 _BLOCK = 1 << 22
 """Numbers that are moved at a time."""
@@ -51,7 +51,7 @@ class Parts:
         self._is_paged = jax.tree.leaves(devices.marked(paged, sample := fresh(0, 0)))
         self._width = sum(table.shape[1] for table in self._tables(sample))
         self._size, self._buffer = size, np.empty((size, self._width), np.float32)
-        self._versions, self._stored = np.zeros((2, count), np.int32)
+        self._versions, self._stored, self._checksums = np.zeros((3, count), np.uint32)
         self._resident: list[int | None] = [None, None]
         self._coming: int | None = None
         self._worker, self._pending = ThreadPoolExecutor(1), list[Future]()
@@ -72,7 +72,8 @@ class Parts:
 
     def summary(self, state: Any) -> Any:
         pairs = zip(jax.tree.leaves(state), self._is_paged, strict=True)
-        return [leaf for leaf, is_paged in pairs if not is_paged], jnp.array(self._versions)
+        listed = jnp.array([self._versions, self._checksums])
+        return [leaf for leaf, is_paged in pairs if not is_paged], listed
 
     def store(self, state: Any) -> None:
         self._wait()
@@ -83,10 +84,15 @@ class Parts:
             self._write(part, (_cut(tables, first, self._block) for first in self._firsts(place)))
         for changed in np.flatnonzero(self._versions > self._stored).tolist():
             runs.make_lasting(self._file(changed))
+            self._checksums[changed] = integrity.checksum(self._file(changed))
         self._stored = self._versions.copy()
 
     def restore(self, state: Any, summary: Any) -> Any:
-        self._versions, self._stored = np.array(summary[1]), np.array(summary[1])
+        self._versions, self._checksums = np.array(summary[1])
+        self._stored = self._versions.copy()
+        for part in np.flatnonzero(self._versions).tolist():
+            if integrity.checksum(self._file(part)) != self._checksums[part]:
+                raise ValueError(f"{self._file(part)} does not match its checksum.")
         self._discard(lambda part, version: version > self._stored[part])
         return self._replaced(state, summary[0], paged=False)
 

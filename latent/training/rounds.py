@@ -140,9 +140,10 @@ def _advance(plan: Program) -> Callable:
     def of_all(states: list, numbers: list, batches: list, steps: Any, done: Any) -> tuple:
         each = list(zip(states, numbers, batches, strict=True))
         if len(each) == 1:
-            return tuple([end] for end in of_one(states[0], numbers[0], batches[0], steps, done))
+            state, means = of_one(states[0], numbers[0], batches[0], steps, done)
+            return [state], [means]
         stacked = jax.tree.map(lambda *x: jnp.stack(x), *each)
-        ends = jax.vmap(of_one, (0, 0, 0, None, None))(*stacked, steps, done)
+        ends = jax.vmap(functools.partial(of_one, steps=steps, done=done))(*stacked)
         return tuple([_item(end, i) for i in range(len(each))] for end in ends)
 
     def advance(states: list, *others: Any) -> Any:

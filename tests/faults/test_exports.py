@@ -44,8 +44,8 @@ def test_a_killed_export_to_a_new_folder_can_be_repeated(faulty, pieces):
 
 @pytest.mark.parametrize(
     ("name", "most"),
-    [("out.txt.gz", 20), ("out", 200)],
-    ids=["file", "rows"],
+    [("out.txt.gz", 20), ("out", 200), ("out", 1000)],
+    ids=["file", "rows", "names"],
 )
 def test_a_full_disk_during_an_export(faulty, pieces, name, most):
     OLD.save(name)

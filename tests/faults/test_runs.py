@@ -75,6 +75,15 @@ def test_a_second_run_is_kept_out_and_a_kill_during_a_checkpoint_loses_only_that
     resume()
 
 
+def test_a_full_disk_during_a_checkpoint(faulty, command, resume):
+    process = faulty(16_000, *command, at=CHECKPOINT)
+    errors = process.communicate()[1]
+    assert process.returncode == 1
+    assert "Traceback" not in errors, errors
+    assert errors.splitlines()[-1].startswith("latent: ") and len(errors.splitlines()[-1]) < 300
+    resume()
+
+
 def test_a_full_disk_while_a_run_is_stored(unfinished, topics_file, monkeypatch, pieces, resume):
     replace = Path.replace
     for name in ("model.npz", "names.txt", "results.json"):
@@ -94,7 +103,7 @@ def test_a_full_disk_while_a_run_is_stored(unfinished, topics_file, monkeypatch,
     resume()
 
 
-@pytest.mark.parametrize("damage", ["cut"])
+@pytest.mark.parametrize("damage", ["cut", "one wrong byte"])
 def test_a_damaged_newest_checkpoint(unfinished, damage, resume, caplog):
     newest = max((unfinished / "checkpoints").iterdir(), key=lambda path: int(path.name))
     largest = max(filter(Path.is_file, newest.rglob("*")), key=lambda path: path.stat().st_size)

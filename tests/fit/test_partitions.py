@@ -100,6 +100,8 @@ def test_a_kill_at_any_stage_resumes_to_the_same_bits(tmp_path, monkeypatch):
             patch.setattr(owner, name, dying)
             latent.fit.biggraph(CLUBS, workdir=tmp_path / "run", **settings)
         assert len([*tmp_path.glob("run/checkpoints/parts/*")]) <= 3 * 4
+    newest = max(tmp_path.glob("run/checkpoints/parts/*"), key=lambda path: path.stat().st_mtime_ns)
+    newest.write_bytes(newest.read_bytes()[::-1])  # The checkpoint before must serve.
     with pytest.raises(latent.InputError, match="other input"):
         latent.fit.biggraph(CLUBS[1:], workdir=tmp_path / "run", **settings)
     resumed = latent.fit.biggraph(CLUBS, workdir=tmp_path / "run", **settings)

@@ -124,7 +124,8 @@ def test_if_one_process_dies_the_other_stops_and_the_command_resumes(pair, tmp_p
     settings = cases.GRAPH | {"epochs": 6, "patience": 0, "shard": True}
     flags = [f"--config.{name}={value}" for name, value in settings.items()]
     flags += ["--config.data=facts.tsv", "--workdir=run", "--config.checkpoint_seconds=0"]
-    leader, follower = pair("-m", "experiments", "biggraph", *flags)
+    impatient = "from experiments import cli, machines; machines.HEARTBEAT_SECONDS = 6; cli.main()"
+    leader, follower = pair("-c", impatient, "biggraph", *flags)
     while not [*tmp_path.glob("run/checkpoints/[0-9]")] and leader.poll() is None:
         time.sleep(0.01)
     follower.send_signal(signal.SIGKILL)
