@@ -39,10 +39,7 @@ class Experiment(NamedTuple):
 
     def run(self, config: ConfigDict, workdir: Path) -> Any:
         """Fits the model in `workdir`, prints the ending, and returns the model."""
-        call, arguments = getattr(fit, self.name), self.arguments(config)
-        if "verbose" in inspect.signature(call).parameters:
-            arguments["verbose"] = True
-        model = call(**arguments, workdir=workdir)
+        model = getattr(fit, self.name)(**self.arguments(config), workdir=workdir, verbose=True)
         self.show(model, config, workdir)
         return model
 
@@ -107,9 +104,9 @@ class Experiment(NamedTuple):
         return config, first["workdir"].value
 
     def workdir(self, config: ConfigDict) -> Path:
-        """A folder under runs/ that the same config always names."""
-        free = self.settings.free_fields()
-        fields = {name: value for name, value in config.items() if name not in free}
+        """A folder under runs/, named from the fields that were changed and bear on the result."""
+        usual, free = self.config(), self.settings.free_fields()
+        fields = {k: v for k, v in config.items() if v != usual[k] and k not in free}
         text = json.dumps(fields, sort_keys=True, default=settings.plain)
         source = config[self._inputs[0]]
         data = re.sub(r"\W+", "-", Path(source or "demo").name.partition(".")[0])[:40]

@@ -115,13 +115,20 @@ def terms(
 
 
 def loss(
+    params: Params, key: PRNGKeyArray, x: Rows, model: Model, axis_name: str | None = None
+) -> Float[Array, " n"]:
+    """alpha * reconstruction + (1 - alpha) * KL, one value an example."""
+    return weigh(terms(params, key, x, model, model.samples, axis_name), model, axis_name=axis_name)
+
+
+def weigh(
     t: Terms,
     model: Model,
     beta: ArrayLike = 1.0,
     axis_name: str | None = None,
     weights: Float[Array, " n"] | None = None,
 ) -> Array:
-    """One value an example. `beta` scales the KL, for a warm-up."""
+    """The loss, from its terms. `beta` scales the KL, for a warm-up."""
     alpha = jnp.asarray(model.alpha)
     if model.samples > 1:
         log_weights = -alpha / (1 - alpha) * t.reconstruction - beta * t.log_ratio
@@ -140,9 +147,9 @@ def step(
     x: Rows,
     rate: ArrayLike,
     model: Model,
-    beta: ArrayLike = 1.0,
     axis_name: str | None = None,
     weights: Float[Array, " n"] | None = None,
+    beta: ArrayLike = 1.0,
 ) -> tuple[State, Metrics]:
     """Descends the mean loss. With `axis_name`, each device brings as many rows, and one key."""
     data_key, key = jax.random.split(key)
@@ -151,7 +158,7 @@ def step(
     def objective(params: Params) -> Metrics:
         t = terms(params, key, x, model, model.samples, axis_name)
         return {
-            "loss": core.mean(loss(t, model, beta, axis_name, weights), weights),
+            "loss": core.mean(weigh(t, model, beta, axis_name, weights), weights),
             "reconstruction": core.mean(t.reconstruction.mean(1), weights),
             "kl": core.mean(t.kl.sum(-1), weights),
         }

@@ -14,7 +14,7 @@ from ..embedding import Embedding
 from ..errors import InputError, NotAligned
 from ..io import datasets, files, runs, tables
 from ..settings import Align
-from ..training import memory
+from ..training import memory, progress
 from . import run, sharing
 from .translation import AlignModel
 
@@ -30,6 +30,7 @@ def align(
     train_dictionary: Any = None,
     test_dictionary: Any = None,
     workdir: files.Location | None = None,
+    verbose: bool = False,
     **settings: Any,
 ) -> AlignModel:
     """Aligns two `Embedding`s, runs, vector files or data sets. It raises `NotAligned` if it fails.
@@ -41,7 +42,7 @@ def align(
     given |= {"train_dictionary": train_dictionary, "test_dictionary": test_dictionary}
     named = {name: x for name, x in given.items() if isinstance(x, str | os.PathLike)}
     began, requested = time.monotonic(), Align.of(settings | named)
-    with run.claim(workdir, "align", requested) as folder:
+    with run.claim(workdir, "align", requested) as folder, progress.waiting("Aligning", verbose):
         train, test = (
             dictionary(d, requested.encoding) for d in (train_dictionary, test_dictionary)
         )

@@ -13,6 +13,7 @@ from ..graphs import netmf as method
 from ..io import files, runs
 from ..settings import NetMF
 from ..text import cooccurrence
+from ..training import progress
 from . import nodes, room, run
 from .nodes import NodeModel
 
@@ -21,14 +22,19 @@ DENSE_NODES, MAX_DENSE_NODES = 15_000, 50_000
 
 
 def netmf(
-    data: Any, *, labels: Any = None, workdir: files.Location | None = None, **settings: Any
+    data: Any,
+    *,
+    labels: Any = None,
+    workdir: files.Location | None = None,
+    verbose: bool = False,
+    **settings: Any,
 ) -> NodeModel:
     """Embeds a graph in any form that `node2vec` takes, and scores it in the same way.
 
     `settings` are the fields of `latent.settings.NetMF`. With `workdir` the call keeps a run there.
     """
     began, requested = time.monotonic(), NetMF.of(settings | nodes.named(labels))
-    with run.claim(workdir, "netmf", requested) as folder:
+    with run.claim(workdir, "netmf", requested) as folder, progress.waiting("Factorising", verbose):
         graph, asked = nodes.read(data, labels, requested)
         chosen = _resolve(asked, len(graph.network.names), len(graph.network.edges))
         resolved, record = run.settle(folder, "netmf", requested, chosen, data, graph.inputs)

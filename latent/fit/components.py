@@ -15,6 +15,7 @@ from ..evaluation import retrieval
 from ..io import files, runs
 from ..io.examples import Examples, Rows
 from ..settings import PCA
+from ..training import progress
 from . import dense, room, run
 
 MAX_AUTOMATIC = 256
@@ -46,10 +47,13 @@ class PCAModel(dense.DenseModel):
         params = method.Params(*(arrays[name] for name in method.Params._fields))
         spectrum = method.Spectrum(*(arrays[name] for name in method.Spectrum._fields))
         layout, embedding = dense.read_layout(folder), Embedding.load(folder)
-        return cls(results, record, settings, layout, params, embedding, spectrum, arrays["errors"])
+        parts = layout, params, embedding, spectrum, arrays["errors"]
+        return cls(results, record, settings, *parts, notes=dense.notes(arrays))
 
 
-def pca(data: Any, *, workdir: files.Location | None = None, **settings: Any) -> PCAModel:
+def pca(
+    data: Any, *, workdir: files.Location | None = None, verbose: bool = False, **settings: Any
+) -> PCAModel:
     """Fits arrays, tables, images or vectors, in files or in memory, and scores held-out rows.
 
     `settings` are the fields of `latent.settings.PCA`. With `workdir` the call keeps a run there.
@@ -57,7 +61,10 @@ def pca(data: Any, *, workdir: files.Location | None = None, **settings: Any) ->
     began, requested = time.monotonic(), PCA.of(settings)
     if requested.dim and requested.variance is not None:
         raise InputError("Give dim or variance, not both.")
-    with run.claim(workdir, "pca", requested) as folder:
+    with (
+        run.claim(workdir, "pca", requested) as folder,
+        progress.waiting("Finding components", verbose),
+    ):
         found, split, inputs = dense.read(data, requested)
         read = time.monotonic()
         resolved = requested.filled({"scaling": requested.scaling or dense.scaling(found, split)})
@@ -98,7 +105,9 @@ def pca(data: Any, *, workdir: files.Location | None = None, **settings: Any) ->
             results, record, resolved, found.layout, params, embedding, spectrum, errors
         )
         draw = functools.partial(_figures, model, found, found.x[split.test[: dense.SHOWN]])
-        model = dataclasses.replace(model, figures=draw)
+        model = dataclasses.replace(
+            model, figures=draw, notes=dense.notes({"groups": dense.groups(found)})
+        )
         model.keep(folder)
     return model
 

@@ -16,6 +16,7 @@ from ..errors import InputError
 from ..io import array_files, corpus, datasets, examples, files, runs
 from ..settings import PMI, Dense
 from ..text import cooccurrence, epochs, windows
+from ..training import progress
 from . import room, run, text
 
 
@@ -52,6 +53,7 @@ def pmi(
     *,
     names: Sequence[str] | None = None,
     workdir: files.Location | None = None,
+    verbose: bool = False,
     **settings: Any,
 ) -> PMIModel:
     """Factorises the co-occurrences in a text, or a square matrix whose rows have `names`.
@@ -59,7 +61,7 @@ def pmi(
     `settings` are the fields of `latent.settings.PMI`. With `workdir` the call keeps a run there.
     """
     began, requested = time.monotonic(), PMI.of(settings)
-    with run.claim(workdir, "pmi", requested) as folder:
+    with run.claim(workdir, "pmi", requested) as folder, progress.waiting("Factorising", verbose):
         asked = requested.filled({"matrix": requested.matrix is None and _is_matrix(data)})
         source = _Matrix(data, names, asked) if asked.matrix else _Text(data, asked, folder)
         read = time.monotonic()
@@ -89,7 +91,7 @@ def pmi(
             explained_share=explained,
             read_seconds=read - began,
             count_seconds=counted - read,
-            train_seconds=trained - counted,
+            train_seconds=trained - read,
             evaluate_seconds=time.monotonic() - trained,
         )
         model.keep(folder)

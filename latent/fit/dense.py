@@ -36,6 +36,10 @@ class DenseModel(run.Trained):
         default=dict, repr=False, kw_only=True
     )
     """Draws the figures, by name. A reopened model has none: they are in its run."""
+    notes: Mapping[str, np.ndarray] = dataclasses.field(
+        default_factory=dict, repr=False, kw_only=True
+    )
+    """Arrays about the rows, which are stored with the model: their `groups`, and those `seen`."""
 
     def read(self, data: Any, missing: bool = False, **options: Any) -> Examples:
         """New rows, with columns matched by name. `options` replace the fields of `Dense`."""
@@ -72,7 +76,7 @@ class DenseModel(run.Trained):
 
     def store(self, folder: Path, arrays: Mapping[str, Any]) -> None:
         runs.write_json(folder / "layout.json", self.layout._asdict())
-        run.finish(folder, self.embedding, arrays, self.results, self.figures())
+        run.finish(folder, self.embedding, {**arrays, **self.notes}, self.results, self.figures())
 
 
 def read(
@@ -115,6 +119,17 @@ def scaling(found: Examples, split: examples.Split, always: bool = False) -> str
 def read_layout(folder: Path) -> Layout:
     stored = runs.read_json(folder / "layout.json")
     return Layout(tuple(stored["shape"]), tuple(stored["columns"]), stored["pixels"])
+
+
+def notes(stored: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """Those of `stored` that are a model's notes."""
+    return {name: stored[name] for name in ("groups", "seen") if stored.get(name) is not None}
+
+
+def groups(found: Examples) -> np.ndarray | None:
+    """Labels that are few enough to colour a map by."""
+    is_few = found.labels is not None and len(set(found.labels.tolist())) <= 100
+    return np.array(list(map(str, found.labels))) if is_few else None  # type: ignore[arg-type]
 
 
 def sizes(split: examples.Split) -> run.Results:

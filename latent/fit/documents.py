@@ -17,19 +17,22 @@ from ..io import documents, files, runs
 from ..settings import LSA
 from ..svd import truncated_svd
 from ..text import lsa as method
-from . import run, text
+from ..training import progress
+from . import room, run, text
 from .lsa_model import LSAModel
 
 log = logging.getLogger(__name__)
 
 
-def lsa(data: Any, *, workdir: files.Location | None = None, **settings: Any) -> LSAModel:
+def lsa(
+    data: Any, *, workdir: files.Location | None = None, verbose: bool = False, **settings: Any
+) -> LSAModel:
     """Analyses files, a data set, or texts, token lists or records in a list or a dict by id.
 
     `settings` are the fields of `latent.settings.LSA`. With `workdir` the call keeps a run there.
     """
     began, requested = time.monotonic(), LSA.of(settings)
-    with run.claim(workdir, "lsa", requested) as folder:
+    with run.claim(workdir, "lsa", requested) as folder, progress.waiting("Factorising", verbose):
         options = {"encoding": requested.encoding, "text_field": requested.text_field}
         collection = documents.read(data, requested.queries, requested.judgements, **options)
         found, n = collection.documents, len(collection.documents)
@@ -50,6 +53,7 @@ def lsa(data: Any, *, workdir: files.Location | None = None, **settings: Any) ->
             raise InputError(f"dim is {resolved.dim}; these documents and words allow {most}.")
         queries, relevant = _questions(collection, resolved.seed)
 
+        room.for_svd(counts.shape, resolved.dim, counts.nnz, remedy=" or max_vocabulary")
         weights = method.word_weights(counts, resolved.weighting)
         x = method.weigh(counts, weights, resolved.weighting, resolved.normalize)
         params = _factorize(x, weights, resolved)

@@ -96,6 +96,7 @@ def _in_memory(
         **results,
         **_sizes(graph),
         **graph.counts,
+        "best_step": history[best]["step"],
         "best_epoch": (best + 1) // feeds,
         **graph_scores.timings(history, began, read, trained),
     }

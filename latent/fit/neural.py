@@ -22,7 +22,7 @@ from ..io.examples import Examples, Rows, Split
 from ..pca import moments
 from ..training import devices, loop, memory
 from ..training.job import Job
-from . import dense, neural_job, own, run
+from . import dense, neural_job, own, run, seen
 from .neural_model import NeuralModel
 
 _INHERITED = ("dim", "hidden", "shortcut", "sigmoid", "scaling", "network", "loss", "alpha")
@@ -57,6 +57,8 @@ class Data(NamedTuple):
     """Of the scaled training rows: their mean and their variance."""
     start: Any
     """The model that `init_from` names."""
+    seen: np.ndarray
+    """Hashes of the rows that this run, or one that it continues, trains on."""
 
     def part(self, name: str) -> Rows:
         return self.found.x.take(getattr(self.split, name))
@@ -77,6 +79,11 @@ def prepare(
     asked, start = _start(requested, kind, name)
     may_miss = getattr(asked, "hide", "none") != "none"
     found, split, inputs = dense.read(data, asked, start and start.layout, may_miss)
+    hashes, earlier = seen.hashes(found.x), start.notes.get("seen") if start else np.zeros(0, "u8")
+    if earlier is None:
+        log.warning(f"{asked.init_from} does not record its rows. Test it only on the same data.")
+        earlier = hashes[:0]
+    split = seen.apart(found, split, np.isin(hashes, earlier), asked.seed)
     complete = _complete(found, split) if may_miss else found.x
     train = complete.take(split.train)
     resolved = neural_job.resolve(asked, train, found.layout)
@@ -91,7 +98,8 @@ def prepare(
         more.append(masks.read(mask, found.layout.shape, size=asked.image_size))
     inputs = itertools.chain(inputs, more)
     resolved, record = run.settle(folder, name, requested, resolved, data, inputs)
-    return Data(found, split, complete, scaled, spread, start), resolved, record
+    trained = seen.trained(hashes, split, earlier)
+    return Data(found, split, complete, scaled, spread, start, trained), resolved, record
 
 
 def _scaled(
@@ -210,8 +218,9 @@ def finished(model: Any, data: Data, figures: Callable, folder: Path | None, beg
         flat = project(z) if z.shape[1] > 2 else z
         return figures() | {"map": dense.latent_map(flat, data.found, "Latents")}
 
+    notes = dense.notes({"groups": dense.groups(data.found), "seen": data.seen})
     model = dataclasses.replace(
-        model, embedding=Embedding(data.found.row_names, z), figures=with_map
+        model, notes=notes, embedding=Embedding(data.found.row_names, z), figures=with_map
     )
     model.keep(folder)
     return model

@@ -135,7 +135,9 @@ class NeuralModel(dense.DenseModel):
             dense.read_layout(folder),
         )
         embedding, scaling = Embedding.load(folder), Scaling(**parts["scaling"])
-        return cls(results, record, settings, layout, params, embedding, scaling)
+        return cls(
+            results, record, settings, layout, params, embedding, scaling, notes=dense.notes(arrays)
+        )
 
     @functools.cached_property
     def _on_device(self) -> core.Params:

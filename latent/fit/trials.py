@@ -2,7 +2,6 @@
 
 import contextlib
 import contextvars
-import inspect
 import math
 import queue
 from collections.abc import Iterator, Mapping, Sequence
@@ -82,10 +81,9 @@ def _fit(method: str, group: dict[int, Trial], verbose: bool) -> list[Ending]:
     if method in _PLANNERS:
         return _together(method, group, verbose)
     call, endings = getattr(fit, method), dict[int, Any]()
-    options = {"verbose": verbose} if "verbose" in inspect.signature(call).parameters else {}
     for number, (arguments, workdir) in group.items():
         with _noted(endings, number):
-            endings[number] = call(**arguments, **options, workdir=workdir)
+            endings[number] = call(**arguments, workdir=workdir, verbose=verbose)
     return list(endings.items())
 
 

@@ -77,7 +77,9 @@ def _descend(
     warmup: Any,
 ) -> Any:
     beta = jnp.minimum(1, (done + 1e-9) / (warmup + 1e-9))
-    return method.step(state, key, x, rate, dataclasses.replace(model, alpha=alpha), beta, **shared)
+    return method.step(
+        state, key, x, rate, dataclasses.replace(model, alpha=alpha), beta=beta, **shared
+    )
 
 
 def _measure(model: VAEModel, rows: neural.Data, judge: Judge) -> run.Results:

@@ -1,6 +1,6 @@
 """Latent semantic analysis (Deerwester et al. 1990): the uncentred SVD of documents x words.
 
-With X ~ U S V^T, documents are the rows of U S^a and words are the rows of V S^(1-a).
+With X ~ U S V^T, documents are the rows of U S^a and words are the rows of V S^(1-power).
 """
 
 from typing import NamedTuple
@@ -56,14 +56,14 @@ def weigh(counts: csr_array, weights: np.ndarray, weighting: str, normalize: boo
     return csr_array((values, counts.indices, counts.indptr), counts.shape)
 
 
-def documents(params: Params, x: csr_array, a: float = 1.0) -> Float[np.ndarray, "n k"]:
-    """X V S^(a-1), which is U S^a for the training documents, and folds in any others."""
-    return x @ params.v * _power(params.s, a - 1)
+def documents(params: Params, x: csr_array, power: float = 1.0) -> Float[np.ndarray, "n k"]:
+    """X V S^(power-1): U S^power for the training documents, and any others folded in."""
+    return x @ params.v * _power(params.s, power - 1)
 
 
-def words(params: Params, a: float = 1.0) -> Float[np.ndarray, "words k"]:
-    """V S^(1-a)."""
-    return params.v * _power(params.s, 1 - a)
+def words(params: Params, power: float = 1.0) -> Float[np.ndarray, "words k"]:
+    """V S^(1-power)."""
+    return params.v * _power(params.s, 1 - power)
 
 
 def _power(s: np.ndarray, exponent: float) -> np.ndarray:

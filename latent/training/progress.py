@@ -12,6 +12,12 @@ from rich.progress import BarColumn, Progress, TextColumn
 LINE_SECONDS = 5.0
 
 
+def waiting(text: str, enabled: bool) -> contextlib.AbstractContextManager:
+    """A spinner on a terminal, for work that has no steps to count."""
+    console = Console(stderr=True)
+    return console.status(text) if enabled and console.is_terminal else contextlib.nullcontext()
+
+
 @contextlib.contextmanager
 def display(start: float, enabled: bool) -> Iterator[Callable[[float, str], None]]:
     """Gives `show(done, text)`, where `done` grows from `start` to 1. It adds the time left."""

@@ -49,10 +49,12 @@ def test_the_likelihood_estimate_matches_a_linear_gaussian_model(full):
 def test_the_loss_is_its_equation():
     model, state = linear(loss="bernoulli", sigmoid=True, alpha=0.8)
     t = vae.Terms(*(jnp.float32(x) for x in ([[4.0, 6.0]], [[1.0, 3.0]], [[0.1, 2.0]])))
-    assert vae.loss(t, model)[0] == pytest.approx(0.8 * 5 + 0.2 * 2.1)
-    assert vae.loss(t, model, beta=0.5)[0] == pytest.approx(0.8 * 5 + 0.1 * 2.1)
-    assert vae.loss(t, dataclasses.replace(model, free_bits=0.5))[0] == pytest.approx(4 + 0.2 * 2.5)
-    weighted = vae.loss(t, dataclasses.replace(model, alpha=0.5, samples=2))[0]
+    assert vae.weigh(t, model)[0] == pytest.approx(0.8 * 5 + 0.2 * 2.1)
+    assert vae.weigh(t, model, beta=0.5)[0] == pytest.approx(0.8 * 5 + 0.1 * 2.1)
+    assert vae.weigh(t, dataclasses.replace(model, free_bits=0.5))[0] == pytest.approx(
+        4 + 0.2 * 2.5
+    )
+    weighted = vae.weigh(t, dataclasses.replace(model, alpha=0.5, samples=2))[0]
     assert weighted == pytest.approx(-np.log((np.exp(-5) + np.exp(-9)) / 2) / 2)
     expected = -(X * log_expit(3 * X) + (1 - X) * log_expit(-3 * X)).sum(1)
     np.testing.assert_allclose(losses.bernoulli(3 * X, X), expected, rtol=1e-5)

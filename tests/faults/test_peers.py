@@ -52,9 +52,9 @@ def test_a_vaes_loss_is_finite_whatever_log_variance_its_encoder_gives():
     shapes = jax.eval_shape(lambda: vae.init(KEY, model))
     params = jax.tree.map(lambda x: np.ones(x.shape, x.dtype), shapes.params)
     x = np.float32([[1e4] * 5, [-1e4] * 5])
-    value, gradient = jax.jit(
-        jax.value_and_grad(lambda p: vae.loss(vae.terms(p, KEY, x, model), model).sum())
-    )(params)
+    value, gradient = jax.jit(jax.value_and_grad(lambda p: vae.loss(p, KEY, x, model).sum()))(
+        params
+    )
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves((value, gradient)))
 
 

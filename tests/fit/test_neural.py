@@ -9,9 +9,9 @@ from scipy.stats import norm
 
 import latent
 from experiments import cli
-from latent.fit import uses
+from latent.fit import neural, uses
 from latent.io import examples
-from latent.settings import Dense
+from latent.settings import Autoencoder, Dense
 from latent.training import journal, loop
 
 RNG = np.random.default_rng(0)
@@ -196,3 +196,21 @@ def test_a_stopped_run_resumes_to_the_same_bits_and_can_be_continued(tmp_path, m
 def test_what_cannot_work_is_refused(method, options, message):
     with pytest.raises(latent.InputError, match=message):
         getattr(latent.fit, method)(CURVE, **options)
+
+
+def test_a_continued_run_holds_out_no_row_that_an_earlier_one_trained_on(tmp_path):
+    x, quick = np.random.default_rng(0).normal(size=(200, 4)), Autoencoder(hidden="4", epochs=1)
+
+    def split(rows, name, **start):
+        settings = {**vars(quick), "compress": False, **start}
+        latent.fit.autoencoder(x[rows], workdir=tmp_path / name, **settings)
+        data = neural.prepare(
+            x[rows], Autoencoder(**settings), latent.fit.AutoencoderModel, None, "autoencoder"
+        )[0]
+        return [set(rows[part]) for part in data.split]
+
+    first = split(np.arange(100), "a")
+    second = split(np.arange(50, 150), "b", init_from=tmp_path / "a")
+    _, valid, test = split(np.arange(200), "c", init_from=tmp_path / "b")
+    assert len(valid) == len(test) == 20 and not (valid | test) & (first[0] | second[0])
+    assert split(np.arange(100), "d", init_from=tmp_path / "a") == first

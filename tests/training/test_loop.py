@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from tensorboardX.proto.event_pb2 import Event
 
 from latent import Diverged, InputError
 from latent.training import devices, journal, loop
@@ -102,3 +103,20 @@ def test_workers_each_take_their_own_feed():
         table, history = loop.train(loop.Task(job, jnp.zeros((7, 1))))
     assert table[:, 0].tolist() == [2] * 6 + [0]
     assert [(line["step"], line["loss"]) for line in history] == [(6, 1), (12, 4)]
+
+
+def test_tensorboard_mirrors_the_metrics_of_a_resumed_run_once(tmp_path):
+    def run(feed):
+        state = {"sum": jnp.zeros(()), "done": jnp.zeros(())}
+        loop.train(loop.Task(Job(add, feed, 4, 4), state, None, tmp_path, 0, tensorboard=True))
+
+    with pytest.raises(ZeroDivisionError):
+        run(lambda number: feed(number + 0 // (3 - number)))
+    run(feed)
+    [file], found = (tmp_path / "tensorboard").iterdir(), []
+    records = file.read_bytes()
+    while records:  # A length and its checksum, then an event and its own.
+        size = int.from_bytes(records[:8], "little")
+        event, records = Event.FromString(records[12 : 12 + size]), records[16 + size :]
+        found += [(event.step, x.simple_value) for x in event.summary.value if x.tag == "loss"]
+    assert found == WHOLE
