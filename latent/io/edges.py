@@ -233,18 +233,19 @@ def _labels(source: Any, encoding: str, linked: set[str]) -> list[tuple[str, str
     header, rows = (
         _labels_in_file(source, encoding, linked) if is_file else _labels_in_memory(source)
     )
+    where = f"{source}: " * is_file
     if len(header) > 2 and all({*row[1:]} <= {"0", "1", ""} for row in rows):
         rows = [[row[0], *itertools.compress(header[1:], map("1".__eq__, row[1:]))] for row in rows]
     elif len(header) > 2:
         is_label = [bool(_LABEL.search(title)) for title in header[1:]]
         if not any(is_label):
-            raise InputError(f"Of the columns {header!r:.60}, call that of the labels `label`.")
+            raise InputError(f"{where}Of the columns {header!r:.60}, call one `label`.")
         rows = [[row[0], *itertools.compress(row[1:], is_label)] for row in rows]
     pairs = [(row[0], label) for row in rows for label in row[1:] if label]
     if rows and not pairs:
-        raise InputError(f"Labels are rows of a node and its labels, not {rows[0]!r:.60}.")
+        raise InputError(f"{where}Labels are rows of a node and its labels, not {rows[0]!r:.60}.")
     if pairs and linked.isdisjoint(node for node, _ in pairs):
-        raise InputError(f"No labelled node, such as {pairs[0][0]!r}, is in the graph.")
+        raise InputError(f"{where}No labelled node, such as {pairs[0][0]!r}, is in the graph.")
     return pairs
 
 

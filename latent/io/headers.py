@@ -71,10 +71,10 @@ def _is_scale(rows: np.ndarray) -> bool:
 def _is_codes(rows: np.ndarray) -> bool:
     """Whether the first row is distinct whole numbers, above fractions or far from all the rest."""
     top, rest = rows[0], np.nan_to_num(rows[1:])
-    if len(rest) < 5 or len(top) < 2 or (top % 1 != 0).any() or len(set(top)) < len(top):
+    if len(rest) < 2 or len(top) < 2 or (top % 1 != 0).any() or len(set(top)) < len(top):
         return False
     is_far = abs(top - np.median(rest, 0)) > 3 * np.ptp(rest, axis=0)
-    return _is_alone_whole(rows) or bool(is_far.all())
+    return _is_alone_whole(rows) or bool(len(rest) >= 5 and is_far.all())
 
 
 def _is_alone_whole(rows: np.ndarray) -> bool:

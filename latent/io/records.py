@@ -99,13 +99,9 @@ def _numbered(opening: list[tuple[int, str]], text_field: str) -> _Header | None
 def _in_table(file: files.File, encoding: str, header: _Header) -> Iterator[Record]:
     texts = (text.split("\n")[:-1] for _, text in files.whole_lines(file, encoding))
     lines = itertools.islice(itertools.chain.from_iterable(texts), header.line, None)
-    reader = header.dialect.reader((line + "\n" for line in lines), strict=True)
     width = len(header.keys)
-    while True:
-        number = header.line + reader.line_num + 1
-        with files.decoding(where := f"{file}, line {number}"):
-            if (row := next(reader, None)) is None:
-                return
+    for number, row in header.dialect.numbered((line + "\n" for line in lines), file, header.line):
+        where = f"{file}, line {number}"
         cells = [cell.strip() for cell in ([", ".join(row)] if width == 1 else row)]
         if not any(cells) or (len(cells) < width and cells[0].startswith("# ")):
             continue

@@ -3,8 +3,10 @@
 import collections
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
+
+from ..errors import InputError
 
 OPENING = 60
 """How many lines are enough to tell."""
@@ -34,6 +36,19 @@ class Dialect(NamedTuple):
         csv.field_size_limit(2**31 - 1)  # Under the wrong separator, a wide row is one field.
         return csv.reader(lines, **self.options, skipinitialspace=True, strict=strict)
 
+    def numbered(
+        self, lines: Iterable[str], file: object, above: int
+    ) -> Iterator[tuple[int, list]]:
+        """Rows with the numbers of their first lines. A quote that is left open is refused."""
+        reader = self.reader(lines, strict=True)
+        number = above + 1
+        try:
+            for row in reader:
+                yield number, row
+                number = above + reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(f"{file}, line {number}: a quote is not closed ({error}).") from error
+
     def split(self, line: str) -> list[str]:
         return next(self.reader([line]), [])
 
@@ -45,10 +60,10 @@ def find(lines: Sequence[str], least: int = 2) -> tuple[Dialect, int]:
     """The dialect, and the number of fields that it gives the most `lines`.
 
     It must give half of them `least` fields. Of tab, semicolon and comma, that which splits them
-    most evenly is taken; failing those, space; failing that, the table has one column.
+    most evenly is taken; failing those, space or bar; failing that, the table has one column.
     """
     tabs, spaces = (Dialect(mark, _quotes_all_text(lines, mark)) for mark in "\t ")
-    for candidates in ((tabs, SEMICOLONS, COMMAS), (spaces,)):
+    for candidates in ((tabs, SEMICOLONS, COMMAS), (spaces, Dialect("|", True))):
         votes = []
         for dialect in candidates:
             widths = [len(row) for row in dialect.reader(lines)]

@@ -1,6 +1,7 @@
 """Tables with named columns, as people and spreadsheets save them. Every cell is read as text."""
 
 import codecs
+import collections
 import csv
 import itertools
 import logging
@@ -51,11 +52,18 @@ def read(file: files.File, encoding: str = "utf-8", marked_header: bool = False)
         any(itertools.starmap(is_wanted, enumerate(records)))
         return f"{file}, line {skipped + reader.line_num}"
 
+    def require_closed_quotes() -> None:
+        collections.deque(dialect.numbered(_lines(text), file, skipped), 0)
+
     try:
-        cells = _filled(_parse(text, dialect, width), file) if text else []
+        table = _parse(text, dialect, width)
     except pa.ArrowInvalid as error:
+        require_closed_quotes()
         where = line_of(lambda _, row: len(row) != width)
         raise InputError(f"{where}: expected {width} fields, as on the other lines.") from error
+    if '"' in text and any(pc.any(pc.match_substring(c, "\n")).as_py() for c in table):
+        require_closed_quotes()  # Arrow would take the rest of the file for one cell.
+    cells = _filled(table, file)
     if not cells:
         raise InputError(f"{file} holds no rows.")
     return Sheet(cells, dialect.separator, lambda row: line_of(lambda number, _: number == row))
@@ -85,7 +93,7 @@ def _below_title(
         start += len(line)
         if not _is_blank(line):
             log.info(f"{file}, line {skipped + 1}: left out as a title: {line.strip()!r:.60}")
-    return "", 0
+    return "\n", 0
 
 
 def _filled(table: pa.Table, file: files.File) -> list[pa.ChunkedArray]:
@@ -148,7 +156,7 @@ def _heads(fields: list[str], below: str, dialect: separators.Dialect, width: in
 def _parse(text: str, dialect: separators.Dialect, width: int) -> pa.Table:
     names = list(map(str, range(width)))
     if dialect.quoted and dialect.separator + ' "' in text:  # Arrow wants a quote to come first.
-        opening = f'("[^"]*")|(?<={dialect.separator}) +(?=")'
+        opening = f'("[^"]*")|(?<=[{dialect.separator}]) +(?=")'
         text = re.sub(opening, lambda match: match[1] or "", text)
     # Arrow's threads outlive a failed read, so they are given nothing of Python's to hold.
     return pa.csv.read_csv(

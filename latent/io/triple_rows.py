@@ -1,6 +1,7 @@
 """Streams the edges of a knowledge graph from one table, checked, in blocks of a few MB."""
 
 import itertools
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -12,6 +13,8 @@ from jaxtyping import Float
 
 from ..errors import InputError
 from . import files, numerals, parquet, roles, tables
+
+log = logging.getLogger(__name__)
 
 
 class Block(NamedTuple):
@@ -35,7 +38,8 @@ def blocks(
         where = f"{part}, {'row' if part.suffix == '.parquet' else 'line'}"
         titles, table = _below_header(part, header, encoding)
     else:
-        where, titles, table = "Row", list(map(str, getattr(part, "columns", ()))), _in_memory(part)
+        titles = list(map(str, getattr(part, "column_names", getattr(part, "columns", ()))))
+        where, table = "Row", _in_memory(part)
     layout = _layout(titles, columns)
     for rows in table:
         if len(rows.numbers):
@@ -44,7 +48,11 @@ def blocks(
 
 
 def _in_memory(part: Any) -> Iterator[tables.Rows]:
-    rows = iter(part.itertuples(index=False) if hasattr(part, "itertuples") else part)
+    if hasattr(part, "itertuples"):  # Arrow would refuse a column of both strings and numbers.
+        part = part.itertuples(index=False)
+    elif hasattr(part, "columns"):
+        part = zip(*parquet.table(part).to_pydict().values(), strict=True)
+    rows = iter(part)
     for first in itertools.count(1, parquet.BATCH):
         some = [_fields(row) for row in itertools.islice(rows, parquet.BATCH)]
         if not some:
@@ -65,13 +73,22 @@ def _below_header(
     if (head := next(table, None)) is None:
         return [], table
     top = int(np.argmax(head.widths[:3] >= 3))
-    first = head.fields[top].as_py()
+    first, line, body = head.fields[top].as_py(), head.numbers[top], head.below(top)
     if file.suffix == ".parquet":
         return first * (header is not False), table
     if header or (header is None and roles.is_header(first, roles.TRIPLE)):
-        return first, itertools.chain([head.below(top)], table)
+        return [""] * _has_row_names(body, first) + first, itertools.chain([body], table)
+    if top and all(len(row) == 1 and not row[0].isdecimal() for row in head.fields[:top].tolist()):
+        log.info(f"{file}, line {head.numbers[0]}: left out as a title.")
+        head = head.below(top - 1)
     whole = itertools.chain([head], table)
-    return [], whole if header is False else _doubting(whole, file, head.numbers[top], first)
+    return [], whole if header is False else _doubting(whole, file, line, first)
+
+
+def _has_row_names(body: tables.Rows, titles: list[str]) -> bool:
+    """R numbers the rows in a first column, which has no title."""
+    is_wider = len(body.numbers) and (body.widths == len(titles) + 1).all()
+    return bool(is_wider and pc.all(pc.utf8_is_decimal(body.column(0))).as_py())
 
 
 def _doubting(

@@ -73,7 +73,7 @@ def test_a_table_of_one_column_or_with_no_header(tmp_path):
     [
         ("id,body\n1,one\n", "line 1: there is no column 'text' in 'id,body'"),
         ('id,text\n1,"one\ntwo"\n2,three, four\n', "line 4: expected 2 fields"),
-        ('id,text\n1,one\n2,"two\n3,three\n', "line 3 cannot be read"),
+        ('id,text\n1,one\n2,"two\n3,three\n', "line 3: a quote is not closed"),
     ],
 )
 def test_a_faulty_table_names_its_line(tmp_path, text, message):

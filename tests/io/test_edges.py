@@ -130,3 +130,10 @@ def test_a_doubtful_header_is_named_and_a_slight_edge_is_kept(tmp_path, caplog):
 def test_what_is_not_rows_of_nodes_is_refused(data):
     with pytest.raises(InputError):
         edges.read(data, NetMF())
+
+
+def test_labels_may_have_a_title_and_come_before_their_nodes(tmp_path):
+    (tmp_path / "l.csv").write_text("My clubs,\n,\nLabel,Node\nred,a\nblue,b\n")
+    found = edges.read([("a", "b")], NetMF(), tmp_path / "l.csv")
+    assert (found.names, found.classes) == (("a", "b"), ("blue", "red"))
+    assert found.labels.toarray().tolist() == [[0, 1], [1, 0]]

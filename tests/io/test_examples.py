@@ -31,6 +31,7 @@ FORMS = {
     "title with a comma": "Houses, 2020\n" + CLEAN,
     "comments": "# made by hand\n" + CLEAN + "# the end\n",
     "tabs": TABS,
+    "bars": TABS.replace("\t", "|"),
     "decimal commas": "sep=;\n" + TABS.replace("\t", ";").replace(".", ","),
     "thousands": TABS.replace("250000.5", "$250,000.50").replace("1200.25", "1,200.25"),
     "german thousands": TABS.replace(".", ",")
@@ -90,6 +91,7 @@ def test_plain_numbers_keep_every_row_and_no_more(tmp_path, style):
         ('a,b\n"1,200",2\n"3,400",4\n', "Set `decimal`"),
         ("a;b\n3;2\n250.000;4\n", "line 3: '250.000' .* Set `decimal`"),
         ("a,b\n1,2\n3,4 5\n6,7\n", "line 3: '4 5'"),
+        ('a,b\n1,x\n2,x\n3,y\n4,"z\n5,x\n', "line 5: a quote is not closed"),
         ("a,a\n1,2\n3,4\n", "Two columns"),
         ("a,b\nx,y\nz,w\n", "no column holds numbers"),
         ("", "no rows"),

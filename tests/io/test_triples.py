@@ -15,6 +15,9 @@ ROWS = [("007", "NA", "null", 1.5), ("#tag", "r", "x", 2.0)]
         ("\ufeff# a b c d\r\n#note\r\n007  NA null 1.5\r\n\r\n#tag r x 2", {}),
         ("My graph;;;\nHead;Relation;Tail;Weight\n007;NA;null;1,5\n;;;\n#tag;r;x;2;\n", {}),
         ('id,object,predicate,subject,weight\n1,null,NA,"007",1.5\n2, x, r, #tag, 2\n', {}),
+        ("My graph,,\n,,\n007,NA,null,1.5\n#tag,r,x,2\n", {}),
+        ("007|NA|null|1.5\n#tag|r|x|2\n", {}),
+        ('"head" "rel" "tail" "w"\n"1" "007" "NA" "null" 1.5\n"2" "#tag" "r" "x" 2\n', {}),
         ("a,b,c,e\nnull,007,NA,1.5\nx,#tag,r,2\n", {"header": True, "columns": "d,s,r,w"}),
     ],
 )
@@ -26,7 +29,9 @@ def test_tables_as_people_save_them(tmp_path, text, layout):
 def test_parquet_and_opaque_names(tmp_path):
     columns = dict(zip("abce", zip(*ROWS, strict=True), strict=True))
     pa.parquet.write_table(pa.table(columns), tmp_path / "t.parquet")
-    assert list(triples.rows(tmp_path / "t.parquet")) == ROWS
+    assert (
+        list(triples.rows(tmp_path / "t.parquet")) == list(triples.rows(pa.table(columns))) == ROWS
+    )
     (tmp_path / "t").write_text('"x\tin, near\tNew York\n')
     assert list(triples.rows(tmp_path / "t")) == [('"x', "in, near", "New York", 1)]
 
