@@ -14,7 +14,7 @@ import numpy as np
 from ..biggraph import model as method
 from ..errors import InputError
 from ..evaluation import ranking
-from ..io import buckets, files, runs, triples
+from ..io import buckets, files, npy, runs, triples
 from ..settings import BigGraph
 from ..training import devices, loop
 from . import graph_job, graph_scores, partition_job, run
@@ -187,9 +187,9 @@ def _export(
     ):
         shutil.copyfileobj(names, stream)
     with files.atomic(folder / "embeddings.npy") as stream:
-        runs.write_array(
-            stream, runs.Blocks((len(graph.types), entities.dim), np.float32, entities.blocks())
+        npy.write(
+            stream, npy.Blocks((len(graph.types), entities.dim), np.float32, entities.blocks())
         )
     count = sum(graph.sizes[f"{split}_edges"] for split in triples.SPLITS)
-    edges = runs.Blocks((count, 3), np.int32, graph.edges())
+    edges = npy.Blocks((count, 3), np.int32, graph.edges())
     model.finish_beside(folder, graph.names, relations, graph.types, edges)

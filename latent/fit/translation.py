@@ -121,7 +121,7 @@ class AlignModel(trained.Trained):
         return search.csls(x, self.export(there).vectors, r_x, self.params[f"{there}_crowding"], k)
 
     def _map(self) -> Any:
-        from .. import figures, pca  # noqa: PLC0415
+        from .. import figures  # noqa: PLC0415
 
         x, y = self.source.vectors[:2000], self.target.vectors[:2000]
         shown = np.unique(np.geomspace(len(x) / 20, len(x), 14).astype(int)) - 1
@@ -130,4 +130,4 @@ class AlignModel(trained.Trained):
         names = {int(row): self.source.names[row] for row in shown}
         names |= dict(enumerate(partners, len(x) + len(y)))
         groups = np.where(np.arange(len(both)) < len(x), *SIDES)
-        return figures.scatter(pca.encode(pca.fit(both, 2)[0], both), "Both spaces", groups, names)
+        return figures.scatter(figures.project(both), "Both spaces", groups, names)

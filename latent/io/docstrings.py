@@ -7,6 +7,7 @@ from pathlib import Path
 
 PACKAGES = ("numpy", "scipy", "jax")
 
+_TESTS = {"tests", "internal_test_util"}
 _DOCSTRING = re.compile(r'^ *r?"""(.*?)"""', re.DOTALL | re.MULTILINE)
 _MARKUP = re.compile(r":\w+:`[^`]*`|https?://\S+")
 
@@ -29,4 +30,4 @@ def _sources() -> Iterator[Path]:
         assert spec and spec.origin
         folder = Path(spec.origin).parent
         paths = sorted(folder.rglob("*.py"))
-        yield from (path for path in paths if "tests" not in path.relative_to(folder).parts)
+        yield from (p for p in paths if not _TESTS.intersection(p.relative_to(folder).parts))

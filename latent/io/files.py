@@ -1,6 +1,7 @@
 """Finds, reads and writes files, so that every reader takes the same forms."""
 
 import contextlib
+import functools
 import glob
 import io
 import os
@@ -9,7 +10,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import fsspec
 from fsspec.utils import infer_compression
@@ -223,14 +224,13 @@ def atomic(location: Location) -> Iterator[IO[bytes]]:
     if not path.parent.is_dir():
         raise missing(path.parent)
     kind = infer_compression(path.name)
-    compress, named = (
-        fsspec.compression.compr[kind],
-        {"filename": path.stem} if kind == "zip" else {},
-    )
+    # gzip's usual level of 9 takes eight times as long, to save 6%.
+    options: Any = {"zip": {"filename": path.stem}, "gzip": {"compresslevel": 4}}.get(kind, {})
+    compress = functools.partial(fsspec.compression.compr[kind], mode="w", **options)
     try:
         with _piece(path) as partial:
             # Given a write-only file, NumPy writes through C, and can miss a full disk.
-            with partial.open("w+b") as raw, compress(raw, mode="w", **named) as stream:
+            with partial.open("w+b") as raw, compress(raw) as stream:
                 yield stream
             with partial.open("ab") as whole:
                 os.fsync(whole.fileno())

@@ -1,14 +1,17 @@
-"""The real matrices in a MATLAB file of version 5 to 7.
+"""The real matrices in a MATLAB file of version 4 to 7.
 
-SciPy's reader trusts the file's tags, and can crash the process on a damaged one.
+From version 5, SciPy's reader is compiled code that trusts the file's tags, and can crash the
+process on a damaged one.
 """
 
+import io
 import struct
 import zlib
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import scipy.io
 import scipy.sparse
 
 _TYPES = {
@@ -30,9 +33,12 @@ _LOGICAL, _COMPLEX = 0x200, 0x800
 
 def arrays(data: bytes) -> dict[str, Any]:
     """By name. Cells, structures, text and complex numbers are passed over."""
+    if 0 in data[:4]:  # Version 4 starts with a small number, and later ones with text.
+        loaded = scipy.io.loadmat(io.BytesIO(data))
+        return {name: x for name, x in loaded.items() if x.dtype.kind in "biuf"}
     order = {b"\0\1IM": "<", b"\1\0MI": ">"}.get(data[124:128])
     if not order:
-        raise ValueError("it is no MATLAB file of version 5 to 7. Save it with -v7")
+        raise ValueError("it is no MATLAB file of version 4 to 7. Save it with -v7")
     found: dict[str, Any] = {}
     for kind, body in _elements(memoryview(data)[128:], order):
         if kind == _COMPRESSED:

@@ -8,13 +8,13 @@ import shutil
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any
 
 import filelock
 import numpy as np
 
 from ..errors import InputError
-from . import files
+from . import files, npy
 
 FORMAT_VERSION = 1
 
@@ -22,14 +22,6 @@ _MARK = ".latent-run"
 """Locked while the run is in use. Readers pass over a folder that has it."""
 
 _PACKAGES = ("latent-jax", "jax", "jaxlib", "numpy", "optax", "orbax-checkpoint")
-
-
-class Blocks(NamedTuple):
-    """An array that is never whole in memory."""
-
-    shape: tuple[int, ...]
-    dtype: Any
-    rows: Iterable[np.ndarray]
 
 
 @contextlib.contextmanager
@@ -103,22 +95,11 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def write_model(workdir: Path, **arrays: Any) -> None:
-    """Any of the `arrays` may be `Blocks`."""
+    """Any of the `arrays` may be `npy.Blocks`."""
     with files.atomic(workdir / "model.npz") as stream, zipfile.ZipFile(stream, "w") as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                write_array(member, array)
-
-
-def write_array(stream: IO[bytes], array: Any) -> None:
-    """In NumPy's `.npy` format."""
-    if not isinstance(array, Blocks):
-        np.lib.format.write_array(stream, np.asarray(array), allow_pickle=False)
-        return
-    header = {"descr": np.dtype(array.dtype).str, "fortran_order": False, "shape": array.shape}
-    np.lib.format.write_array_header_1_0(stream, header)
-    for block in array.rows:
-        stream.write(np.ascontiguousarray(block, array.dtype).reshape(-1).view(np.uint8).data)
+                npy.write(member, array)
 
 
 def make_lasting(path: Path) -> None:

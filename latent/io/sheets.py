@@ -13,7 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from numpy.typing import ArrayLike
 
+from .. import mapped
 from ..errors import InputError
 from . import files, separators
 
@@ -109,11 +111,14 @@ def _filled(table: pa.Table, file: files.File) -> list[pa.ChunkedArray]:
 
 
 def write(
-    stream: IO[bytes], names: Sequence[str], columns: Sequence[str], values: Iterable, tabs: bool
+    stream: IO[bytes], names: Sequence[str], columns: Sequence[str], values: ArrayLike, tabs: bool
 ) -> None:
     """A header and a named row each."""
     ids = next(name for name in ("id", "_id", "row_id") if name not in columns)
-    rows = ([guarded(name), *decimals(row)] for name, row in zip(names, values, strict=True))
+    cells = itertools.chain.from_iterable(
+        decimals(x.ravel()) for _, x in mapped.blocks(np.asarray(values))
+    )
+    rows = ([guarded(name), *itertools.islice(cells, len(columns))] for name in names)
     write_rows(stream, itertools.chain([list(map(guarded, (ids, *columns)))], rows), tabs)
 
 
@@ -139,7 +144,7 @@ def unguarded(cell: str) -> str:
 
 def guarded(name: str) -> str:
     """Text that a spreadsheet would run gets a leading quote."""
-    return re.sub(f"^(?={_FORMULA})", "'", name)
+    return "'" + name if re.match(_FORMULA, name) else name
 
 
 def copied(cell: str) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import mapped
 from ..errors import InputError
-from . import files
+from . import files, npy
 from .vector_binary import Named
 
 MAPPED_BYTES = 1 << 28
@@ -56,10 +56,8 @@ def write(folder: Path, names: Sequence[str], vectors: np.ndarray) -> None:
     require_fit(names, r"\n\r", "Rename it.")
     folder.mkdir(parents=True, exist_ok=True)
     with files.atomic(folder / _NAMES) as listing, files.atomic(folder / _TABLE) as table:
-        header = {"descr": "<f4", "fortran_order": False, "shape": vectors.shape}
-        np.lib.format.write_array_header_1_0(table, header)
-        for _, block in mapped.blocks(vectors):
-            table.write(np.ascontiguousarray(block, "<f4").data)
+        blocks = (block for _, block in mapped.blocks(vectors))
+        npy.write(table, npy.Blocks(vectors.shape, "<f4", blocks))
         for start in range(0, len(names), _NAMES_AT_ONCE):
             listing.write(("\n".join(names[start : start + _NAMES_AT_ONCE]) + "\n").encode())
         listing.flush()  # A full disk must show before either file replaces its old one.

@@ -93,6 +93,7 @@ SAMPLES = [
     ("graph.npz", graph, sparse("csc")),
     ("graph.mat", graph, mat()),
     ("packed.mat", graph, mat(do_compression=True)),
+    ("old.mat", rows, saved(lambda stream: scipy.io.savemat(stream, {"x": X}, format="4"))),
     ("rows.mat", rows, saved(lambda stream: scipy.io.savemat(stream, {"x": X}))),
     ("rows.parquet", rows, FRAME[1:].to_parquet(compression=None)),
     ("graph.parquet", graph, FRAME.to_parquet()),
