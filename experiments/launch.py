@@ -51,18 +51,19 @@ class Experiment(NamedTuple):
 
     def source(self, config: ConfigDict) -> Any:
         """The fitting call's first argument: the data that `config` names, or the built-in set."""
-        return self.arguments(config)[self._inputs[0]]
+        return self.arguments(config)[self.inputs[0]]
 
     def show(self, model: Any, config: ConfigDict, workdir: Path) -> None:
         self.ending(model, self._is_demo(config))
         show.place(Path(workdir))
 
     @property
-    def _inputs(self) -> tuple[str, ...]:
+    def inputs(self) -> tuple[str, ...]:
+        """The fields that name the data."""
         return ("data",) if self.data else ("source", "target")
 
     def _is_demo(self, config: ConfigDict) -> bool:
-        return all(config[name] is None for name in self._inputs)
+        return all(config[name] is None for name in self.inputs)
 
     def config(self, preset: str | None = None) -> ConfigDict:
         """The defaults, changed by a preset or by a Python file's `get_config()`."""
@@ -108,7 +109,7 @@ class Experiment(NamedTuple):
         usual, free = self.config(), self.settings.free_fields()
         fields = {k: v for k, v in config.items() if v != usual[k] and k not in free}
         text = json.dumps(fields, sort_keys=True, default=settings.plain)
-        source = config[self._inputs[0]]
+        source = config[self.inputs[0]]
         data = re.sub(r"\W+", "-", Path(source or "demo").name.partition(".")[0])[:40]
         parts = self.name, data.strip("-"), hashlib.sha256(text.encode()).hexdigest()[:8]
         return Path("runs", "-".join(filter(None, parts)))

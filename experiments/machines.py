@@ -36,6 +36,7 @@ def join(argv: list[str]) -> list[str]:
 
 def _initialize(address: str | None, count: int | None, number: int | None) -> None:
     options: dict[str, Any] = {"heartbeat_timeout_seconds": HEARTBEAT_SECONDS}
+    options["shutdown_timeout_seconds"] = 24 * 3600  # The others wait while the leader writes.
     if address and address.rpartition(":")[2].isdecimal() and count and number in range(count):
         options |= {"coordinator_address": address, "num_processes": count, "process_id": number}
         # By default JAX listens on every interface, and may ask a cloud's metadata service.
@@ -59,7 +60,7 @@ def _initialize(address: str | None, count: int | None, number: int | None) -> N
 
 @contextlib.contextmanager
 def stopping_together() -> Iterator[None]:
-    """A joined process that fails leaves at once. JAX would wait minutes for the others."""
+    """A joined process that fails leaves at once. JAX would wait for the others."""
     try:
         yield
     except BaseException as error:

@@ -8,6 +8,7 @@ Put spaces between values that hold commas: --grid='hidden=64,32 128,64'.
 import contextlib
 import dataclasses
 import functools
+import hashlib
 import importlib
 import itertools
 import logging
@@ -16,7 +17,7 @@ import random
 import shlex
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +60,7 @@ def main(argv: list[str]) -> None:
     configs = [experiment.parse(arguments)[0] for arguments in commands]
 
     folder = Path(values.workdir).expanduser()
-    _claim(folder, {"experiment": experiment.name, "trials": commands})
+    _claim(folder, experiment, commands, configs)
     logging.getLogger("latent").setLevel(logging.WARNING)
     own = range(values.task, len(trials), values.tasks)
     due = [n for n in own if not (leaderboard.run_of(folder, n) / "results.json").exists()]
@@ -119,15 +120,32 @@ def _as_flags(choice: Choice) -> list[str]:
     return [f"--config.{field}={value}" for field, value in choice.items()]
 
 
-def _claim(folder: Path, plan: dict) -> None:
-    from latent.io import runs  # noqa: PLC0415
+def _claim(folder: Path, experiment: Experiment, commands: list, configs: list) -> None:
+    """Trials that are ranked together must come from one plan, and from the same files."""
+    from latent.io import datasets, files, runs  # noqa: PLC0415
 
+    inputs = dict.fromkeys(config[name] for config in configs for name in experiment.inputs)
+    plan = {
+        "experiment": experiment.name,
+        "trials": commands,
+        "configs": [experiment.workdir(config).name for config in configs],
+        "inputs": [_digest(map(files.digest, datasets.find(x))) for x in inputs if x],
+    }
     present = [path.name for path in folder.glob("[!.]*")]
     if not present:
         folder.mkdir(parents=True, exist_ok=True)
         runs.write_json(folder / "sweep.json", plan)
-    elif "sweep.json" not in present or runs.read_json(folder / "sweep.json") != plan:
+        return
+    stored = runs.read_json(folder / "sweep.json") if "sweep.json" in present else {}
+    compared = "experiment", "configs" if "configs" in stored else "trials"
+    if any(stored.get(key) != plan[key] for key in compared):
         raise InputError(f"{folder} holds another sweep, or other files. Choose another workdir.")
+    if stored.get("inputs", plan["inputs"]) != plan["inputs"]:
+        raise InputError(f"{folder} holds a sweep on other input. Choose another workdir.")
+
+
+def _digest(digests: Iterable[str]) -> str:
+    return hashlib.sha256("".join(digests).encode()).hexdigest()
 
 
 def _attempt(
@@ -139,9 +157,8 @@ def _attempt(
 
     if devices.mesh().is_multi_process:
         raise InputError("A sweep does not join machines. Give each a --task of --tasks.")
-    experiment = experiment._replace(
-        demo=functools.cache(lambda make=experiment.demo: _lasting(make()))
-    )  # type: ignore[misc]
+    demo = experiment.demo
+    experiment = experiment._replace(demo=functools.cache(lambda: _lasting(demo())))
     numbers, runs = list(configs), [leaderboard.run_of(folder, number) for number in configs]
     wanted = list(map(trials.Trial, map(experiment.arguments, configs.values()), runs))
     for i, model in trials.each(experiment.name, wanted, verbose=sys.stderr.isatty()):

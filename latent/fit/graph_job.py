@@ -21,6 +21,9 @@ from .graph_model import scoring
 ENTITIES = biggraph.State(biggraph.Params(True, False), (True, False))  # type: ignore[arg-type]
 """Marks the part of a state that has a row an entity."""
 
+EDGE_BYTES = 110
+"""What reading, sorting and shuffling take for each edge."""
+
 # A round is at most this long, so that progress and Ctrl-C stay prompt.
 _ROUND_STEPS, _ROUND_SCORES = 100, 10**8
 
@@ -96,22 +99,16 @@ class Dealer:
         return [slice(*span) for span in itertools.pairwise(ends)]
 
     def feed(self, number: int, edges: Edges, weights: np.ndarray, pool: negatives.Pool) -> tuple:
-        rng, sizes = (
-            np.random.default_rng([self.settings.seed, number, 1]),
-            {"chunks": self.chunks, "size": self.size},
-        )
-        batches = negatives.batches(
-            rng, edges, pool, **sizes, negatives=self.count, weights=weights
-        )
+        rng = np.random.default_rng([self.settings.seed, number, 1])
+        sizes: Any = {"chunks": self.chunks, "size": self.size, "negatives": self.count}
+        batches = negatives.batches(rng, edges, pool, weights=weights, **sizes)
         # Devices share a chunk's edges, unless its edges are each other's negatives, or SGD would
         # count its negatives as repeats. Then some devices get empty chunks.
-        is_whole = self.settings.batch_negatives or self.settings.optimizer == "sgd"
-        ways = (
-            1
-            if is_whole or self.chunks >= 4 * devices.count()
-            else math.lcm(self.chunks, devices.count()) // self.chunks
-        )
-        return negatives.split(batches, ways) if ways > 1 else batches, len(edges)
+        stays_whole = self.settings.batch_negatives or self.settings.optimizer == "sgd"
+        ways = math.lcm(self.chunks, devices.count()) // self.chunks
+        if stays_whole or ways == 1 or self.chunks >= 4 * devices.count():
+            return batches, len(edges)
+        return negatives.split(batches, ways), len(edges)
 
     def job(self, model: biggraph.Model, feed: Callable, rounds: int, most: int) -> Job:
         """`most` is the most edges in a round."""
@@ -136,18 +133,15 @@ def job(
     edges: Edges, weights: np.ndarray, types: np.ndarray, model: biggraph.Model, settings: Any
 ) -> tuple[Job, int]:
     """The job for resolved `settings`, and how many of its rounds make an epoch."""
-    dealer, degrees = (
-        Dealer(settings, len(edges), len(types)),
-        np.bincount(edges[:, ::2].ravel(), minlength=len(types)),
-    )
+    dealer = Dealer(settings, len(edges), len(types))
+    degrees = np.bincount(edges[:, ::2].ravel(), minlength=len(types))
     pool, spans = negatives.Pool(types, popularity(degrees, settings)), dealer.rounds(len(edges))
     order = shuffled(len(edges), settings.seed)
 
     def feed(number: int) -> tuple[negatives.Chunks, int]:
         epoch, part = divmod(number, len(spans))
-        chosen = order(
-            epoch * len(edges) + spans[part].start, epoch * len(edges) + spans[part].stop
-        )
+        first = epoch * len(edges)
+        chosen = order(first + spans[part].start, first + spans[part].stop)
         return dealer.feed(number, edges[chosen], weights[chosen], pool)
 
     most = max(span.stop - span.start for span in spans)

@@ -128,24 +128,16 @@ class GraphModel(run.Trained):
 
     def finish(self, folder: Path) -> None:
         vectors.write_folder(folder, self.names.entities, self.params.entities)
-        self.finish_beside(folder, self.names, self.params.relations, self.types, self.edges)
-
-    def finish_beside(
-        self, folder: Path, names: Names, relations: Any, types: Any, edges: Any
-    ) -> None:
-        """Completes a run whose entities are stored already. `edges` may come in blocks."""
-        runs.write_json(folder / "names.json", names._replace(entities=())._asdict())
-        runs.write_json(folder / "by_relation.json", self.by_relation)
-        flat = relations.reshape(len(names.relations), -1)
-        Embedding(names.relations, flat).save(folder / "relations", "npy")
-        arrays = {"relations": relations, "types": types, "edges": edges, "test": self.test}
-        run.finish(folder, None, arrays, self.results)
+        arrays = {"relations": self.params.relations, "types": self.types, "edges": self.edges}
+        finish_beside(
+            folder, self.names, arrays | {"test": self.test}, self.by_relation, self.results
+        )
 
     @classmethod
     def load(cls, workdir: files.Location) -> Self:
         folder = Path(workdir).absolute()
         results, record, settings, arrays = run.reopen(folder, BigGraph, ["test"])
-        contents = functools.cache(functools.partial(read_contents, folder))
+        contents = functools.cache(functools.partial(_read_contents, folder))
         if settings.partitions == 1:
             contents()
         by_relation = runs.read_json(folder / "by_relation.json")
@@ -217,7 +209,18 @@ class GraphModel(run.Trained):
         return lookup[name][0]
 
 
-def read_contents(folder: Path) -> Contents:
+def finish_beside(
+    folder: Path, names: Names, arrays: dict[str, Any], by_relation: dict, results: run.Results
+) -> None:
+    """Completes a run whose entities are stored already."""
+    runs.write_json(folder / "names.json", names._replace(entities=())._asdict())
+    runs.write_json(folder / "by_relation.json", by_relation)
+    flat = arrays["relations"].reshape(len(names.relations), -1)
+    Embedding(names.relations, flat).save(folder / "relations", "npy")
+    run.finish(folder, None, arrays, results)
+
+
+def _read_contents(folder: Path) -> Contents:
     arrays, entities = runs.read_model(folder), Embedding.load(folder)
     names = Names(**runs.read_json(folder / "names.json"))
     return Contents(

@@ -15,15 +15,12 @@ from ..biggraph import model as method
 from ..embedding import Embedding
 from ..errors import InputError
 from ..evaluation import ranking
-from ..io import buckets, files, runs, triples
+from ..io import files, runs, triple_inputs, triples
 from ..settings import BigGraph
 from ..training import devices, loop, memory
 from . import graph_job, graph_scores, partitioned, run, sharing, tables
 from .graph_model import Contents, GraphModel
 from .graph_scores import VALID_EDGES
-
-_EDGE_BYTES = 110
-"""What reading, sorting and splitting take for each edge."""
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +91,7 @@ def _in_memory(
     results = {
         "valid_score": history[best]["valid_score"],
         **results,
-        **_sizes(graph),
+        **graph.sizes,
         **graph.counts,
         "best_step": history[best]["step"],
         "best_epoch": (best + 1) // feeds,
@@ -150,27 +147,19 @@ def _start(requested: BigGraph) -> tuple[BigGraph, _Start]:
 
 
 def _read(data: triples.Triples, settings: BigGraph, start: _Start) -> triples.Graph:
-    extras = {name: getattr(settings, name) for name in ("entity_types", "entity_labels")}
-    layout = {name: getattr(settings, name) for name in ("columns", "header", "encoding")}
-
     def read() -> triples.Graph:
-        parts = buckets.given(data, extras)
-        remedy = "Set partitions, to stream it from disk."
-        memory.require(_EDGE_BYTES * buckets.lines(parts), "Reading this graph", remedy)
-        old = {"known": start.names, "trained": start.trained}
-        return triples.read(parts, seed=settings.seed, **old, **layout)  # type: ignore[arg-type]
+        parts = triple_inputs.given(data, settings.extras)
+        needed = graph_job.EDGE_BYTES * triple_inputs.lines(parts)
+        memory.require(needed, "Reading this graph", "Set partitions, to stream it from disk.")
+        old: Any = {"known": start.names, "trained": start.trained}
+        return triples.read(parts, seed=settings.seed, **old, **settings.layout)
 
-    causes = data, settings.seed, settings.init_from, *extras.values(), *layout.values()
+    causes = data, settings.seed, settings.init_from, *(settings.extras | settings.layout).values()
     graph = sharing.once(read, "triples", *causes)
     if start.typed and not graph.types.any():
         raise InputError(f"{settings.init_from} has entity types. Give entity_types again.")
-    graph_scores.tell(_sizes(graph), graph.counts)
+    graph_scores.tell(graph.sizes, graph.counts)
     return graph
-
-
-def _sizes(graph: triples.Graph) -> dict[str, int]:
-    sizes = {f"{name}_edges": len(getattr(graph, name)) for name in triples.SPLITS}
-    return sizes | {"entities": len(graph.types), "relations": len(graph.names.relations)}
 
 
 def _ranker(

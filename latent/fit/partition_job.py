@@ -14,14 +14,15 @@ from ..biggraph import model as biggraph
 from ..biggraph import negatives, partitions
 from ..errors import InputError
 from ..io import buckets
+from ..settings.biggraph import MAX_PARTITIONS
 from ..training import devices, memory, paging
 from ..training.job import Job
 from . import graph_job
 
 _MOST_LAPS = 16
 
-_EDGE_BYTES = 100
-"""What shuffling a bucket takes, for each of its edges."""
+_SPARE_BYTES = 3e8
+"""For compiling, and for ranking afterwards."""
 
 
 class _Round(NamedTuple):
@@ -30,32 +31,41 @@ class _Round(NamedTuple):
     span: slice
 
 
+def admit(edges: float, settings: Any) -> None:
+    """Refuses a bucket that would not fit. Twice the parts make it about a quarter as large."""
+    needed = graph_job.EDGE_BYTES * edges
+    remedy = _remedy(settings, (needed / max(1, memory.free())) ** 0.5)
+    memory.require(needed, f"A bucket of {edges:,.0f} edges", f"{remedy}.")
+
+
 def require_room(graph: buckets.Graph, model: biggraph.Model, settings: Any, folder: Path) -> None:
-    """Memory holds three parts and a bucket. Disk holds up to three versions, and the export."""
-    part = memory.size(
-        jax.eval_shape(lambda: _fresh(graph, model, settings, _room(graph, settings)[0], 0, 0))
-    )
-    needed = 3 * part + _EDGE_BYTES * graph.loads.max() + 3e8
-    if not devices.are_accelerators():
-        needed += 2 * part * (devices.count() - 1)
-    enough = math.ceil(1.2 * settings.partitions * needed / max(memory.free(), 1e8))
-    remedy = (
-        f"Set partitions={enough}"
-        + ", or optimizer=row_adagrad" * (settings.optimizer == "adagrad")
-        + "."
+    """A device holds two parts, and the host a third. Disk holds three versions and the export."""
+    rows = _room(graph, settings)[0]
+    part = memory.size(jax.eval_shape(lambda: _fresh(graph, model, settings, rows, 0, 0)))
+    on_cpus = 0 if devices.are_accelerators() else 2 * part * devices.count()
+    on_host = on_cpus + part + graph_job.EDGE_BYTES * graph.loads.max() + _SPARE_BYTES
+    excess = max(on_host / max(1, memory.free()), 2 * part / max(1, memory.free_on_device()))
+    remedy = _remedy(settings, excess) + ", or optimizer=row_adagrad" * (
+        settings.optimizer == "adagrad"
     )
     what = f"Training {len(graph.types):,} entities in {settings.partitions} parts"
-    memory.require(needed, what, remedy)
-    memory.require(2 * part, what, remedy, on_device=True)
-    wanted = 4 * settings.partitions * part
-    free = shutil.disk_usage(folder).free + sum(
-        file.stat().st_size for file in folder.glob("checkpoints/parts/*")
-    )
+    memory.require(on_host, what, f"{remedy}.")
+    memory.require(2 * part, what, f"{remedy}.", on_device=True)
+
+    held = sum(file.stat().st_size for file in folder.glob("checkpoints/parts/*"))
+    wanted, free = 4 * settings.partitions * part, shutil.disk_usage(folder).free + held
     if wanted > free:
         raise InputError(
             f"{what} needs up to {wanted / 1e9:,.3g} GB of disk, and {free / 1e9:,.3g} GB is free "
             f"at {folder}. Choose another workdir, or lower dim."
         )
+
+
+def _remedy(settings: Any, excess: float) -> str:
+    enough = math.ceil(1.2 * settings.partitions * excess)
+    return (
+        f"Set partitions={enough}" if enough <= MAX_PARTITIONS else "Lower dim, or find more memory"
+    )
 
 
 def job(
@@ -65,13 +75,8 @@ def job(
     size, block = _room(graph, settings)
     # A part drifts from the others while it waits, so where edges are many for each row that must
     # be loaded, an epoch makes several laps, each with a share of every bucket.
-    laps = int(
-        np.clip(
-            graph.sizes["train_edges"] // math.comb(len(graph.loads), 2) // (2 * size),
-            1,
-            _MOST_LAPS,
-        )
-    )
+    mean = graph.sizes["train_edges"] // math.comb(len(graph.loads), 2)
+    laps = int(np.clip(mean // (2 * size), 1, _MOST_LAPS))
 
     def load(lap: int, pair: partitions.Pair) -> int:
         return len(range(lap % laps, graph.loads[pair], laps))
@@ -84,10 +89,8 @@ def job(
 
     @functools.lru_cache(1)
     def visited(lap: int, pair: partitions.Pair) -> tuple[np.ndarray, negatives.Pool]:
-        edges, rng = (
-            graph.bucket(pair),
-            np.random.default_rng([settings.seed, lap // laps, *sorted(pair)]),
-        )
+        rng = np.random.default_rng([settings.seed, lap // laps, *sorted(pair)])
+        edges = graph.bucket(pair)
         edges = edges.take(rng.permutation(len(edges))[lap % laps :: laps])
         return _placed(graph, edges, pair, size), _pool(graph, pair, size, population, settings)
 
@@ -102,13 +105,14 @@ def job(
         folder / "checkpoints/parts", parts, size, block, graph_job.ENTITIES, needs, fresh
     )
 
-    def empty() -> biggraph.State:
-        state = _fresh(graph, model, settings, 2 * size, parts, 0)
-        return state._replace(
-            params=state.params._replace(entities=jnp.zeros_like(state.params.entities))
-        )
+    first = jax.jit(lambda: _blank(_fresh(graph, model, settings, 2 * size, parts, 0)))()
+    return dealer.job(model, feed, len(rounds), most)._replace(pager=pager), first
 
-    return dealer.job(model, feed, len(rounds), most)._replace(pager=pager), jax.jit(empty)()
+
+def _blank(state: biggraph.State) -> biggraph.State:
+    """Under `jit`, no entities are then drawn."""
+    entities, relations = state.params
+    return state._replace(params=biggraph.Params(jnp.zeros_like(entities), relations))
 
 
 def block_rows(graph: buckets.Graph, settings: Any) -> int:

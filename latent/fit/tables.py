@@ -42,7 +42,8 @@ def dim_of(settings: Any, tables: Iterable[Any]) -> int | None:
 def need_shards(init: Init, n: int, shard: bool | None, copies: float, remedy: str) -> bool:
     """Whether to shard tables of n rows. It refuses them if they cannot fit either way.
 
-    The devices hold the state, and so many further `copies` of its params. The host gets one.
+    The devices hold the state, and so many further `copies` of its params. Each process gets a
+    copy of its shards at a checkpoint, and of all the params at the end.
     """
     state = jax.eval_shape(lambda key: init(key, n), jax.random.key(0))
     params, what = memory.size(state.params), f"Training {n:,} rows"
@@ -51,10 +52,10 @@ def need_shards(init: Init, n: int, shard: bool | None, copies: float, remedy: s
         shard = bool(devices.everyone(needed > 0.8 * memory.free_on_device()).any())
     shards = devices.count() if shard else 1
     memory.require(needed / shards, what, remedy, on_device=True)
-    on_cpus = (
-        0 if devices.are_accelerators() else needed / shards * len(devices.mesh().local_devices)
-    )
-    memory.require(on_cpus + params, what, remedy)
+    own = len(devices.mesh().local_devices) / shards  # The whole states that this process holds.
+    on_cpus = 0 if devices.are_accelerators() else own * needed
+    copied = max(params, min(1, own) * memory.size(state))
+    memory.require(devices.neighbours() * (on_cpus + copied), what, remedy)
     return shards > 1
 
 

@@ -13,10 +13,13 @@ import numpy as np
 
 from .. import fit
 from ..io import files
-from ..training import devices, loop, memory
+from ..training import devices, loop, memory, signals
 from . import autoencoding, neural, run, sharing, variational
 
 MOST_TOGETHER = 32
+
+_WAVE = 16
+"""Groups that each lane takes before all wait, and compiled code is dropped."""
 
 _PLANNERS: dict[str, Any] = {"autoencoder": autoencoding, "vae": variational}
 
@@ -40,41 +43,41 @@ def each(method: str, trials: Sequence[Trial], verbose: bool = False) -> Iterato
     groups = [dict(order[i : i + size]) for i in range(0, len(order), max(1, size))]
     with sharing.readings():
         context = contextvars.copy_context()
-    if len(lanes) > 1:
-        yield from context.run(_in_lanes, method, groups, lanes)
-        return
-    for group in groups:
-        yield from context.run(_fit, method, group, verbose)
+    step = 1 if len(lanes) == 1 else _WAVE * len(lanes)
+    for start in range(0, len(groups), step):
+        if len(lanes) == 1:
+            yield from context.run(_fit, method, groups[start], verbose)
+        else:
+            yield from _in_lanes(method, groups[start : start + step], lanes, context)
         jax.clear_caches()  # Or memory would grow with every trial's compiled code.
 
 
-def _in_lanes(method: str, groups: list[dict[int, Trial]], lanes: list[list]) -> Iterator[Ending]:
+def _in_lanes(
+    method: str, groups: list[dict[int, Trial]], lanes: list[list], context: contextvars.Context
+) -> Iterator[Ending]:
     """A thread for each lane of devices. After a signal, all save their runs and stop."""
     idle: queue.SimpleQueue = queue.SimpleQueue()
     for lane in lanes:
         idle.put(lane)
-    context = contextvars.copy_context()
 
-    def work(group: dict[int, Trial], signals: list[int]) -> list[Ending]:
+    def work(group: dict[int, Trial]) -> list[Ending]:
         lane = idle.get()
         try:
-            with devices.using(lane), loop.listening(signals):
-                return [] if signals else _fit(method, group, False)
+            with devices.using(lane):
+                return [] if heard else _fit(method, group, False)
         finally:
             idle.put(lane)
 
-    def endings() -> Iterator[Ending]:
-        with loop.deferred_signals() as signals:
-            pool = ThreadPoolExecutor(len(lanes))
-            try:
-                for ended in pool.map(lambda g: context.copy().run(work, g, signals), groups):
-                    yield from ended
-            finally:
-                pool.shutdown(cancel_futures=True)
-        if signals:
-            raise loop.Interrupted(signals[0])
-
-    return endings()
+    stack, pool = contextlib.ExitStack(), ThreadPoolExecutor(len(lanes))
+    heard = context.run(stack.enter_context, signals.deferred())
+    try:
+        for ended in pool.map(lambda group: context.copy().run(work, group), groups):
+            yield from ended
+    finally:
+        pool.shutdown(cancel_futures=True)
+        context.run(stack.close)
+    if heard:
+        raise loop.Interrupted(heard[0])
 
 
 def _fit(method: str, group: dict[int, Trial], verbose: bool) -> list[Ending]:

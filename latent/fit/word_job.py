@@ -1,5 +1,6 @@
 """Turns lines of tokens and settings into a job for the training loop."""
 
+import contextlib
 import dataclasses
 import functools
 import math
@@ -8,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 
 from ..errors import InputError
@@ -60,17 +62,15 @@ def optimization(settings: Any, tokens: int, copies: bool) -> dict[str, Any]:
     load = (settings.negatives + 1) / 6 * ((settings.window + 1) / 6 if skipgram else 1)
     batch = settings.batch_size or _batch(settings.architecture, tokens, on_cpu)
     # The cap on a row's repeats bites harder in a larger batch, so the rate rises with it.
-    gain = np.interp(
-        math.log(batch),
-        np.log(_LARGE[settings.architecture][:2]),
-        [1, _LARGE[settings.architecture][2]],
-    )
+    small, large, factor = _LARGE[settings.architecture]
+    gain = np.interp(math.log(batch), np.log([small, large]), [1, factor])
+    copies &= on_cpu and optimizer == "sgd" and jax.device_count() == 1
     rates["sgd"] = float(f"{rates['sgd'] * gain / max(1, load):.3g}")
     return {
         "optimizer": optimizer,
         "learning_rate": rates.get(str(optimizer).removeprefix("row_"), 0.01),
         "batch_size": batch,
-        "workers": min(_cores(), 4) if copies and on_cpu and _can_copy(optimizer) else 1,
+        "workers": min(_cores(), 4) if copies else 1,
     }
 
 
@@ -89,17 +89,21 @@ def learn(
     init = functools.partial(word2vec.init, dim=settings.dim, model=model)
     if settings.shard and model.loss == "softmax":
         raise InputError("The full softmax reads every row, so it cannot be used with shard.")
-    shard, copies = (
-        model.loss != "softmax" and settings.shard,
-        settings.workers * (settings.workers > 1),
-    )
-    remedy = "Lower dim, keep fewer words or nodes, or use more devices."
-    sharded = tables.need_shards(init, words, shard, copies, remedy)
-    job = job_of(dataclasses.replace(model, sharded=sharded))._replace(sharded=sharded)
-    state = tables.start(init, words, settings.seed, old, sharded)
-    run.begin(folder, record, job, state)
-    state, history = loop.train(run.task(settings, job, state, folder and folder / within), verbose)
-    return tables.to_host(state.params, words, words), history
+    has_workers = settings.workers > 1
+    if has_workers and (settings.optimizer != "sgd" or devices.mesh().is_multi_process):
+        raise InputError("Several workers need optimizer=sgd, and one process.")
+    with (
+        devices.using(devices.mesh().local_devices[:1]) if has_workers else contextlib.nullcontext()
+    ):
+        shard = model.loss != "softmax" and settings.shard
+        remedy = "Lower dim, keep fewer words or nodes, or use more devices."
+        sharded = tables.need_shards(init, words, shard, has_workers * settings.workers, remedy)
+        job = job_of(dataclasses.replace(model, sharded=sharded))._replace(sharded=sharded)
+        state = tables.start(init, words, settings.seed, old, sharded)
+        run.begin(folder, record, job, state)
+        task = run.task(settings, job, state, folder and folder / within)
+        state, history = loop.train(task, verbose)
+        return tables.to_host(state.params, words, words), history
 
 
 def _model(settings: Any, old: tuple[Any, Any]) -> word2vec.Model:
@@ -136,8 +140,6 @@ def of_stream(
     settings: Any,
 ) -> Job:
     """`read(number)` gives each of so many `feeds`: lines of up to `most` tokens in all."""
-    if settings.workers > 1 and not _can_copy(settings.optimizer):
-        raise InputError("Several workers need one device and optimizer=sgd.")
     tiles, noise = _tiles(settings), model.noise_words(settings.window)
     keep = windows.keep_probability(counts, settings.subsample)
 
@@ -162,10 +164,10 @@ def of_stream(
         feed,
         rounds,
         max_steps,
-        "tokens",
-        settings.workers,
-        _CPU_OPTIONS,
-        ceiling,
+        unit="tokens",
+        workers=settings.workers,
+        cpu_options=_CPU_OPTIONS,
+        max_loss=ceiling,
         padding=windows.Tiles(len(counts), 0, 0, len(counts)),  # type: ignore[arg-type]
         multiple=windows.GROUP if model.architecture == "cbow" else 1,
     )
@@ -174,18 +176,14 @@ def of_stream(
 def _batch(architecture: str, tokens: int, on_cpu: bool) -> int:
     """Small for one CPU's cache. Otherwise as large as leaves a run some hundreds of steps."""
     least, most = (3 if architecture == "skipgram" else 1) * _GROUP, _LARGE[architecture][1]
-    if on_cpu and devices.count() == 1:
+    if on_cpu and jax.device_count() == 1:
         return least
     due = most * tokens // 16_000_000 // _GROUP * _GROUP
-    return int(np.clip(due, least, min(most, 2 * least * devices.count()) if on_cpu else most))
+    return int(np.clip(due, least, min(most, 2 * least * jax.device_count()) if on_cpu else most))
 
 
 def _tiles(settings: Any) -> int:
     return windows.GROUP * math.ceil(settings.batch_size / _GROUP)
-
-
-def _can_copy(optimizer: object) -> bool:
-    return optimizer == "sgd" and devices.count() == 1
 
 
 def _cores() -> int:

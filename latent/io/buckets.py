@@ -7,9 +7,8 @@ goes to any one of that part's buckets. Entities are numbered part after part.
 import collections
 import hashlib
 import itertools
-import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +17,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError
-from . import files, runs, tables, triples
+from . import runs, tables, triples
 
 EDGE = np.dtype([("ids", np.int32, 3), ("weight", np.float32), ("split", np.int8)])
 
 _BLOCK = 1 << 21
 """Edges held at a time, before they are in buckets."""
+
+_NAME_BYTES = 1 << 25
 
 _SCRAMBLED = np.frombuffer(hashlib.shake_128(b"parts").digest(1 << 16), "<u4")
 """A random word for each byte, at each of 64 places."""
@@ -46,8 +47,7 @@ class Graph:
     @property
     def sizes(self) -> dict[str, int]:
         edges = int(np.triu(self.loads).sum()), len(self.valid), len(self.test)
-        sizes = {f"{name}_edges": n for name, n in zip(triples.SPLITS, edges, strict=True)}
-        return sizes | {"entities": len(self.types), "relations": len(self.names.relations)}
+        return triples.sizes(edges, len(self.types), len(self.names.relations))
 
     def bucket(self, pair: Pair) -> np.ndarray:
         found = _read(_bucket(self.folder, pair))
@@ -61,55 +61,24 @@ class Graph:
         yield from (self.valid, self.test)
 
 
-def given(data: triples.Triples, extras: Mapping[str, Any]) -> dict[str, Any]:
-    """The `triples.parts` and any `extras`, in forms that can be read twice."""
+def write(
+    parts: Mapping[str, Any],
+    folder: Path,
+    count: int,
+    seed: int,
+    admit: Callable[[float], None],
+    **layout: Any,
+) -> None:
+    """Fills a new `folder` with `count` parts. Repeats and splits are as in `triples.read`.
 
-    def lasting(part: Any) -> Any:
-        if isinstance(part, str | os.PathLike):
-            return files.find_one(part)
-        return list(part) if isinstance(part, Iterator) else part
-
-    parts = {**triples.parts(data), **{name: part for name, part in extras.items() if part}}
-    return {name: lasting(part) for name, part in parts.items()}
-
-
-def lines(parts: Mapping[str, Any]) -> float:
-    """About how many the files have, judged by their first ones. Compressed files have more."""
-    total = 0.0
-    for file in (part for part in parts.values() if isinstance(part, files.File)):
-        with file.open() as stream:
-            head = stream.read(1 << 16)
-        total += (file.system.size(file.path) or 0) * head.count(b"\n") / max(1, len(head))
-    return total
-
-
-def fingerprint(parts: Mapping[str, Any], **layout: Any) -> str:
-    """Of the files' bytes, which is far quicker than reading them as edges."""
-    digest = hashlib.sha256()
-    for name, part in sorted(parts.items()):
-        digest.update(name.encode())
-        if isinstance(part, files.File):
-            with part.open() as stream:
-                for block in iter(lambda: stream.read(files.BLOCK), b""):
-                    digest.update(block)
-        else:
-            rows = (
-                triples.rows(part, **layout)
-                if name in triples.SPLITS
-                else triples.mapping(part).items()
-            )
-            for row in rows:
-                digest.update(repr(row).encode())
-    return digest.hexdigest()
-
-
-def write(parts: Mapping[str, Any], folder: Path, count: int, seed: int, **layout: Any) -> None:
-    """Fills a new `folder` with `count` parts. Repeats and splits are as in `triples.read`."""
+    `admit` is told the edges in the largest bucket before any is loaded, and may refuse them.
+    """
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     relations, weightless = _spill(parts, folder, count, layout)
     starts = _number(folder, count)
     _deal(folder, starts)
+    admit(max((p.stat().st_size for p in folder.glob("edges-*")), default=0) / EDGE.itemsize)
     counts, loads, held = _clean(folder, count)
     degrees, valid, test = _hold_out(folder, loads, held, starts[-1], seed)
     triples.require_splits(int(np.triu(loads).sum()), len(valid), len(test))
@@ -145,10 +114,8 @@ def _spill(parts: Mapping[str, Any], folder: Path, count: int, layout: dict) -> 
                 tables.interleaved([sources, destinations]), "", "\n"
             )
             owners, edges = _owners(ends, count), np.empty(len(kinds), EDGE)
-            edges["ids"][:, ::2], edges["ids"][:, 1] = (
-                owners.reshape(-1, 2),
-                triples.ids(kinds, relations),
-            )
+            edges["ids"][:, ::2] = owners.reshape(-1, 2)
+            edges["ids"][:, 1] = triples.ids(kinds, relations)
             edges["weight"], edges["split"] = weights[real], split
             _append(folder / "listed", edges)
             for part, places in _grouped(owners):
@@ -168,18 +135,23 @@ def _owners(names: pa.StringArray, count: int) -> np.ndarray:
 def _number(folder: Path, count: int) -> np.ndarray:
     """Writes the distinct names, and turns each part's list of names into one of ids."""
     starts = [0]
-    for path in (folder / f"ends-{part}" for part in range(count)):
-        text = _read(path, np.uint8)
-        offsets = np.append(0, np.flatnonzero(text == ord("\n")) + 1)
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text)]
-        encoded = pa.Array.from_buffers(
-            pa.large_binary(), len(offsets) - 1, buffers
-        ).dictionary_encode()
-        if starts[-1] + len(encoded.dictionary) >= 1 << 31:
-            raise InputError(f"A graph may have {(1 << 31) - 1:,} entities.")
-        (encoded.indices.to_numpy() + np.int32(starts[-1])).tofile(path)
-        _append(folder / "names.txt", _text(encoded.dictionary, np.int64)[0])
-        starts.append(starts[-1] + len(encoded.dictionary))
+    for part in range(count):
+        text = np.zeros(0, np.uint8)  # The distinct names so far, whose ids their order fixes.
+        with (folder / f"ends-{part}").open("a+b") as stream:
+            stream.seek(0)
+            # Blocks grow with those names, so that going over them again stays a small cost.
+            while block := stream.read(max(_NAME_BYTES, 2 * len(text))) + stream.readline():
+                known = len(_lines(text))
+                encoded = _lines(
+                    np.append(text, np.frombuffer(block, np.uint8))
+                ).dictionary_encode()
+                text = _text(encoded.dictionary, np.int64)[0]
+                if starts[-1] + len(encoded.dictionary) >= 1 << 31:
+                    raise InputError(f"A graph may have {(1 << 31) - 1:,} entities.")
+                _append(folder / f"ids-{part}", encoded.indices.to_numpy()[known:] + starts[-1])
+        (folder / f"ends-{part}").unlink()
+        _append(folder / "names.txt", text)
+        starts.append(starts[-1] + len(_lines(text)))
     pa.default_memory_pool().release_unused()
     return np.array(starts)
 
@@ -194,16 +166,15 @@ def _deal(folder: Path, starts: np.ndarray) -> None:
         owners = edges["ids"][:, ::2].astype(np.uint16)
         ids = np.empty(owners.size, np.int32)
         for part, places in _grouped(owners.ravel()):
-            ids[places] = _read(folder / f"ends-{part}", np.int32, taken[part], len(places))
+            ids[places] = _read(folder / f"ids-{part}", np.int32, taken[part], len(places))
             taken[part] += len(places)
         edges["ids"][:, ::2] = ids.reshape(-1, 2)
         a, b = owners.T.astype(int)
         b = np.where(a == b, (a + 1 + edges["ids"].sum(1) % (count - 1)) % count, b)
-        for key, places in _grouped(
-            (np.minimum(a, b) * count + np.maximum(a, b)).astype(np.uint16)
-        ):
+        keys = np.minimum(a, b) * count + np.maximum(a, b)
+        for key, places in _grouped(keys.astype(np.uint16)):
             _append(_bucket(folder, divmod(key, count)), edges.take(places))
-    for path in (folder / "listed", *folder.glob("ends-*")):
+    for path in (folder / "listed", *folder.glob("ids-*")):
         path.unlink(missing_ok=True)
 
 
@@ -218,7 +189,7 @@ def _clean(folder: Path, count: int) -> tuple[dict[str, int], np.ndarray, np.nda
         edges = np.empty(len(ids), EDGE)
         edges["ids"], edges["weight"], edges["split"] = ids, weights, splits
         counts.update(found, self_loops=int((ids[:, 0] == ids[:, 2]).sum()))
-        edges.compress(splits == 0).tofile(_bucket(folder, pair))
+        _bucket(folder, pair).write_bytes(edges.compress(splits == 0).data)
         held.append(edges.compress(splits > 0))
         loads[pair] = loads[pair[::-1]] = len(edges) - len(held[-1])
     return dict(counts), loads, np.concatenate(held)
@@ -229,17 +200,14 @@ def _hold_out(folder: Path, loads: np.ndarray, held: np.ndarray, entities: int, 
     total, empty = int(np.triu(loads).sum()), [s for s in (2, 1) if s not in held["split"]]
     size = triples.held_out_size(total)
     chosen = np.random.default_rng(seed).choice(total, min(total, size * len(empty)), replace=False)
-    splits, degrees, found = (
-        np.repeat(empty, size)[: len(chosen)],
-        np.zeros(entities, np.int32),
-        [held],
-    )
+    splits = np.repeat(empty, size)[: len(chosen)]
+    degrees, found = np.zeros(entities, np.int32), [held]
     for pair in _pairs(len(loads)):
         edges, here = _read(_bucket(folder, pair)), (chosen >= 0) & (chosen < loads[pair])
         edges["split"][chosen[here]] = splits[here]
         found.append(edges.take(chosen[here]))
         chosen, edges = chosen - len(edges), edges.compress(edges["split"] == 0)
-        edges.tofile(_bucket(folder, pair))
+        _bucket(folder, pair).write_bytes(edges.data)
         loads[pair] = loads[pair[::-1]] = len(edges)
         np.add.at(degrees, edges["ids"][:, ::2].ravel(), np.int32(1))
     held = np.concatenate(found)
@@ -253,6 +221,13 @@ def _grouped(keys: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     return (
         (key, order[ends[key] - sizes[key] : ends[key]]) for key in np.flatnonzero(sizes).tolist()
     )
+
+
+def _lines(text: np.ndarray) -> pa.Array:
+    """Each with its newline."""
+    offsets = np.append(0, np.flatnonzero(text == ord("\n")) + 1)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text)]
+    return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
 
 
 def _text(names: pa.Array, kind: Any = np.int32) -> tuple[np.ndarray, np.ndarray]:

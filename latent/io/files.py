@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import glob
+import hashlib
 import io
 import os
 import posixpath
@@ -204,6 +205,15 @@ def lines(file: File, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
     """Each line that is not blank, with its number."""
     for first, text in whole_lines(file, encoding):
         yield from ((n, line) for n, line in enumerate(text.split("\n"), first) if line.strip())
+
+
+def digest(file: File) -> str:
+    """The SHA-256 of its contents, under any compression."""
+    total = hashlib.sha256()
+    with file.open() as stream:
+        while block := stream.read(BLOCK):
+            total.update(block)
+    return total.hexdigest()
 
 
 def require_absent(path: Path) -> None:

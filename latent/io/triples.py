@@ -55,6 +55,17 @@ class Graph(NamedTuple):
     def edges(self) -> Edges:
         return np.concatenate([self.train, self.valid, self.test])
 
+    @property
+    def sizes(self) -> dict[str, int]:
+        edges = len(self.train), len(self.valid), len(self.test)
+        return sizes(edges, len(self.types), len(self.names.relations))
+
+
+def sizes(edges: Sequence[int], entities: int, relations: int) -> dict[str, int]:
+    """Under their names in a run's results. `edges` has a count for each split."""
+    counts = {f"{name}_edges": n for name, n in zip(SPLITS, edges, strict=True)}
+    return counts | {"entities": entities, "relations": relations}
+
 
 def read(
     data: Triples,
@@ -94,8 +105,8 @@ def read(
 
 def require_splits(train: int, valid: int, test: int) -> None:
     if not (train and valid and test):
-        sizes = f"{train} to train on, {valid} to validate and {test} to test"
-        raise InputError(f"There are too few distinct edges: {sizes}.")
+        counts = f"{train} to train on, {valid} to validate and {test} to test"
+        raise InputError(f"There are too few distinct edges: {counts}.")
 
 
 def described(names: Names, given: Mapping[str, Any], encoding: str) -> tuple[Names, np.ndarray]:

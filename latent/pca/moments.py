@@ -87,7 +87,9 @@ _split_sums = jax.jit(jax.vmap(_sums, (0, None)), static_argnums=1)
 
 @jax.default_matmul_precision("highest")
 def _sums_on_devices(block: np.ndarray, diagonal: bool) -> tuple[Any, Any]:
-    mesh = Mesh(np.array(jax.local_devices()), ("rows",))
+    chosen = jax.config.jax_default_device  # type: ignore[attr-defined]
+    found = [chosen] if isinstance(chosen, jax.Device) else jax.local_devices()
+    mesh = Mesh(np.array(found), ("rows",))
     padded = np.pad(block, [(0, -len(block) % mesh.size), (0, 0)])
     shares = padded.reshape(mesh.size, -1, block.shape[1])
     first, second = _split_sums(

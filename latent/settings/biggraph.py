@@ -2,9 +2,12 @@
 
 import dataclasses
 from collections.abc import Callable
+from typing import Any
 
 from ..errors import InputError
 from .base import Training, row_optimizer, setting, sharding
+
+MAX_PARTITIONS = 256
 
 GRAPH_MODELS = {
     "basic": ("translation", "cos", "hinge", False),
@@ -68,7 +71,10 @@ class BigGraph(Training):
     optimizer: str | Callable = row_optimizer("adagrad")
     shard: bool | None = sharding()
     partitions: int = setting(
-        1, "Keep the entities on disk in this many parts, and two in memory.", least=1, most=256
+        1,
+        "Keep the entities on disk in this many parts, and two in memory.",
+        least=1,
+        most=MAX_PARTITIONS,
     )
     candidates: int | None = setting(
         None, "Rank against this many sampled entities a type; 0 ranks against all.", least=0
@@ -86,3 +92,13 @@ class BigGraph(Training):
         for name in ("init_from", "refit", "shard"):
             if self.partitions > 1 and getattr(self, name):
                 raise InputError(f"partitions cannot be used with {name}.")
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        """The fields that say how files of edges are read."""
+        return {"columns": self.columns, "header": self.header, "encoding": self.encoding}
+
+    @property
+    def extras(self) -> dict[str, Any]:
+        """The fields that name further tables."""
+        return {"entity_types": self.entity_types, "entity_labels": self.entity_labels}

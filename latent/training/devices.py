@@ -3,6 +3,8 @@
 import contextlib
 import contextvars
 import functools
+import socket
+import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -56,6 +58,17 @@ def everyone(values: Any) -> np.ndarray:
         return values[None]
     found = multihost_utils.process_allgather(values.reshape(-1).view(np.uint8))  # Keeps 64 bits.
     return found.view(values.dtype).reshape(-1, *values.shape)
+
+
+def agreed(values: Any) -> Any:
+    """The leader's copy of a pytree that each process has worked out, perhaps to other rounding."""
+    return jax.tree.map(lambda x: everyone(x)[0], values)
+
+
+def neighbours() -> int:
+    """How many of the processes, this one among them, are on this machine."""
+    own = zlib.crc32(socket.gethostname().encode())
+    return int((everyone(own) == own).sum())
 
 
 def share(n: int) -> slice:

@@ -42,6 +42,10 @@ class Journal:
         self._seconds = seconds
         self._next = time.monotonic() + seconds
 
+    @property
+    def has_checkpoints(self) -> bool:
+        return bool(self._manager.all_steps())
+
     def resume(self, state: Any, adopt: Callable[[Any], None]) -> list[dict[str, float]]:
         """Has `adopt` take the newest sound state, or else `state`. Cuts the metrics to match."""
         lines = self._metrics.read_bytes().split(b"\n")[:-1] if self._metrics.exists() else []

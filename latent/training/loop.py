@@ -1,11 +1,8 @@
 """The one training loop: progress, metrics, checkpoints, signals and divergence."""
 
 import contextlib
-import contextvars
 import logging
 import math
-import signal
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -16,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..errors import Diverged
-from . import devices, progress, rounds
+from . import devices, memory, progress, rounds, signals
 from .job import Job
 
 Metrics = dict[str, float]
@@ -25,8 +22,6 @@ Outcome = tuple[Any, list[Metrics]]
 """The final state, or with a validation the best params; and each round's metrics."""
 
 log = logging.getLogger(__name__)
-
-_heard: contextvars.ContextVar[list[int] | None] = contextvars.ContextVar("heard", default=None)
 
 
 class Interrupted(KeyboardInterrupt):
@@ -73,11 +68,10 @@ def together(tasks: Sequence[Task], verbose: bool = False) -> list[Outcome | Exc
             with run.guard():
                 run.resume(stack)
                 teams.setdefault(run.kind, []).append(run)
-        if (signals := _heard.get()) is None:
-            is_kept = any(task.workdir for task in tasks)
-            signals = stack.enter_context(deferred_signals()) if is_kept else []
+        is_kept = any(task.workdir for task in tasks)
+        heard = stack.enter_context(signals.deferred()) if is_kept else []
         for team in teams.values():
-            _advance(team, signals, verbose)
+            _advance(team, heard, verbose)
     return [run.error or run.outcome for run in runs]
 
 
@@ -127,7 +121,11 @@ class _Run:
 
         options = self.task.workdir, self.task.checkpoint_seconds, self.task.tensorboard
         self.journal = stack.enter_context(contextlib.closing(Journal(*options)))
-        self.history = self.journal.resume(self._checkpoint(), self._adopt)
+        first = self._checkpoint()
+        if self.journal.has_checkpoints and not self.job.pager:  # Makes room for what it holds.
+            for leaf in jax.tree.leaves((first, self.task.state)):
+                leaf.delete()
+        self.history = self.journal.resume(first, self._adopt)
         self.scores = [line["valid_score"] for line in self.history if "valid_score" in line]
         if self.history:
             log.info("Resuming from step %d.", self.history[-1]["step"])
@@ -140,7 +138,7 @@ class _Run:
         validation, done = self.validation, len(self.history) + 1
         if validation and (done % validation.every == 0 or done == self.job.rounds):
             own = validation.score(self.state.params), validation.first
-            score, first = devices.everyone(own)[0].tolist()  # So that all decide alike.
+            score, first = map(float, devices.agreed(own))  # So that all decide alike.
             if score > max([first, *self.scores]):
                 self.best = None  # Makes room.
                 self.best = _copy(self.state.params)
@@ -169,22 +167,22 @@ class _Run:
         return pager.summary(self.state) if pager else self.state, self.best
 
 
-def _advance(team: list[_Run], signals: list[int], verbose: bool) -> None:
+def _advance(team: list[_Run], heard: list[int], verbose: bool) -> None:
     """A run that is over stays in the computation, whose shapes are fixed, and is not read."""
     job, done = team[0].job, len(team[0].history)
     outcomes = rounds.run([run.job for run in team], [run.state for run in team], done)
+    failure: Exception | None = None
     with progress.display(done / job.rounds, verbose and devices.is_leader()) as show:
         while active := [run for run in team if not run.is_over]:
             clock = time.monotonic()
             try:
                 ends = dict(zip(team, next(outcomes), strict=True))
             except Exception as error:
-                for run in active:
-                    run.error = error
-                return
+                failure = error
+                break
             seconds, done = time.monotonic() - clock, done + 1
             is_due = any(run.journal and run.journal.due() for run in active)
-            stop, is_due = devices.everyone([max(signals, default=0), is_due]).max(0).tolist()
+            stop, is_due = devices.everyone([max(heard, default=0), is_due]).max(0).tolist()
             for run in active:
                 with run.guard():
                     run.take(ends[run], seconds)
@@ -192,8 +190,14 @@ def _advance(team: list[_Run], signals: list[int], verbose: bool) -> None:
                     show(done / job.rounds, _describe(run.history[-1], run.scores, job.unit))
             if stop and not all(run.error for run in active):
                 raise Interrupted(stop)
-    if signals and not devices.mesh().is_multi_process:
-        raise Interrupted(signals[0])
+    if isinstance(failure, memory.TooLarge) and len(active) > 1:  # It comes before any step.
+        _advance(active[: len(active) // 2], heard, verbose)
+        _advance(active[len(active) // 2 :], heard, verbose)
+    elif failure:
+        for run in active:
+            run.error = failure
+    elif heard and not devices.mesh().is_multi_process:
+        raise Interrupted(heard[0])
 
 
 def _describe(line: Metrics, scores: list[float], unit: str) -> str:
@@ -218,34 +222,3 @@ def _diverged(step: float, cause: str) -> Diverged:
         f"Training diverged by step {step:,}: {cause}. Any earlier checkpoint is kept. "
         "Try a lower learning_rate."
     )
-
-
-@contextlib.contextmanager
-def listening(signals: list[int]) -> Iterator[None]:
-    """Lets the loops of another thread stop on the `deferred_signals` of the main one."""
-    token = _heard.set(signals)
-    try:
-        yield
-    finally:
-        _heard.reset(token)
-
-
-@contextlib.contextmanager
-def deferred_signals() -> Iterator[list[int]]:
-    """Collects Ctrl-C and SIGTERM, so that a round can end first. A second one acts at once."""
-    received: list[int] = []
-    in_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main else ()
-    previous = {number: signal.getsignal(number) for number in numbers}
-
-    def defer(number: int, _: object) -> None:
-        received.append(number)
-        signal.signal(number, previous[signal.Signals(number)])
-
-    for number in numbers:
-        signal.signal(number, defer)
-    try:
-        yield received
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)

@@ -18,6 +18,10 @@ _GROUPS = Path("/proc/self/cgroup")
 _LIMITS = Path("/sys/fs/cgroup")
 
 
+class TooLarge(InputError):
+    """A job would not fit. The message says what to change."""
+
+
 def free() -> float:
     """The bytes that this process can still take: of the machine, and of its container or job."""
     held = psutil.Process().memory_info()
@@ -43,7 +47,7 @@ def require(needed: float, what: str, remedy: str, on_device: bool = False) -> N
     room = free_on_device() if on_device else free()
     if needed > room:
         where = " on each device" * (on_device and devices.count() > 1)
-        raise InputError(
+        raise TooLarge(
             f"{what} needs about {needed / 1e9:,.3g} GB{where}, and {room / 1e9:,.3g} GB is free. "
             + remedy
         )

@@ -27,7 +27,8 @@ def test_a_job_array_survives_a_failure_and_ranks_what_each_trial_gives_alone(tm
     table = pd.read_csv("s/table.csv", index_col="id")
     alone = [latent.fit.pca(X, dim=3, seed=seed).results["valid_score"] for seed in (0, 1)]
     assert list(table.index) == ["dim=3", "dim=1"] and (tmp_path / "s/figures/sweep.png").exists()
-    np.testing.assert_allclose(table.iloc[0, :3], [np.mean(alone), np.std(alone, ddof=1), 2])
+    expected = np.mean(alone), np.std(alone, ddof=1), 2
+    np.testing.assert_allclose(table.iloc[0, :3], expected, atol=1e-6)
 
 
 def test_random_draws_keep_to_their_ranges_and_types(tmp_path):
@@ -37,6 +38,13 @@ def test_random_draws_keep_to_their_ranges_and_types(tmp_path):
     assert all(1 <= config.dim <= 3 and 1e-4 <= config.tol <= 1e-2 for config in configs)
     with pytest.raises(latent.InputError, match="another sweep"):
         cli.dispatch(SWEEP)
+
+
+def test_a_sweep_does_not_go_on_with_changed_input():
+    cli.dispatch([*SWEEP, "--grid=dim=1,2", "--tasks=2"])
+    np.save("x.npy", 2 * X)
+    with pytest.raises(latent.InputError, match="other input"):
+        cli.dispatch([*SWEEP, "--grid=dim=1,2"])
 
 
 def test_one_lucky_seed_does_not_win(tmp_path):

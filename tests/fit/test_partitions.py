@@ -7,9 +7,9 @@ import pytest
 import latent
 from latent.biggraph import partitions
 from latent.evaluation import ranking
-from latent.fit import graph_scores, partitioned
+from latent.fit import graph_scores, partition_table
 from latent.io import buckets, triples
-from latent.training import journal, paging
+from latent.training import journal, memory, paging
 from tests.fit.test_graphs import CLUBS
 
 QUICK = {"dim": 16, "epochs": 12, "batch_size": 64, "partitions": 4}
@@ -20,7 +20,8 @@ def small_blocks(monkeypatch):
     """So that parts, listed edges and rivals each come in several."""
     monkeypatch.setattr(paging, "_BLOCK", 16 * 13)
     monkeypatch.setattr(buckets, "_BLOCK", 100)
-    monkeypatch.setattr(partitioned, "_WINDOW", 16 * 50)
+    monkeypatch.setattr(buckets, "_NAME_BYTES", 100)
+    monkeypatch.setattr(partition_table, "_WINDOW", 16 * 50)
 
 
 @pytest.mark.parametrize("parts", [2, 3, 7])
@@ -40,7 +41,7 @@ def test_buckets_hold_the_graph_that_is_read_into_memory(parts, tmp_path):
         for s, r, d, w in rng.integers([34, 2, 34, 4], size=(600, 4))
     ]
     data = {"train": rows[:500], "valid": rows[500:550], "test": rows[550:]}
-    buckets.write(data, tmp_path / "g", parts, 0)
+    buckets.write(data, tmp_path / "g", parts, 0, lambda edges: None)
     ours, theirs = buckets.Graph(tmp_path / "g"), triples.read(data)
     entities = (tmp_path / "g/names.txt").read_text().splitlines()
 
@@ -86,7 +87,7 @@ def test_a_kill_at_any_stage_resumes_to_the_same_bits(tmp_path, monkeypatch):
         (buckets, "_deal", 1),  # In the import.
         (paging.Parts, "_exchange", 6),  # After parts that no checkpoint lists were written.
         (paging.Parts, "store", 2),  # Between storing the parts and their checkpoint.
-        (partitioned._Entities, "blocks", 1),  # In the export.
+        (partition_table.Entities, "blocks", 1),  # In the export.
     ]:
         original, count = getattr(owner, name), itertools.count(1)
 
@@ -115,7 +116,11 @@ def test_what_cannot_work_is_refused_and_leaves_nothing(tmp_path, monkeypatch):
         latent.fit.biggraph(CLUBS, **QUICK)
     with pytest.raises(latent.InputError, match="refit"):
         latent.fit.biggraph(CLUBS, refit=True, **QUICK)
-    monkeypatch.setenv("LATENT_MEMORY_GB", "0.01")
-    with pytest.raises(latent.InputError, match=r"Set partitions=\d+, or optimizer=row_adagrad"):
+    monkeypatch.setattr(memory, "free", lambda: 100)
+    with pytest.raises(latent.InputError, match=r"A bucket of \d+ edges .* Set partitions=\d\d"):
+        latent.fit.biggraph(CLUBS, workdir=tmp_path / "run", **QUICK)
+    monkeypatch.setattr(memory, "free", lambda: 1e10)
+    monkeypatch.setattr(memory, "free_on_device", lambda: 5000)
+    with pytest.raises(latent.InputError, match=r"Set partitions=1\d, or optimizer=row_adagrad"):
         latent.fit.biggraph(CLUBS, workdir=tmp_path / "run", **QUICK)
     assert not (tmp_path / "run").exists()

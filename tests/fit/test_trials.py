@@ -7,7 +7,7 @@ import pytest
 import latent
 from latent.fit import trials
 from latent.io import corpus, examples
-from latent.training import devices, loop, rounds
+from latent.training import devices, loop, memory, rounds, signals
 from tests.training import cases
 
 
@@ -49,7 +49,7 @@ def test_other_trials_share_out_the_devices_and_all_stop_on_a_signal(tmp_path, m
 
     def signalling(job, number):
         meshes.add(tuple(device.id for device in devices.mesh().devices))
-        loop._heard.get().append(signal.SIGTERM)  # As the main thread's handler does.
+        signals._heard.get().append(signal.SIGTERM)  # As the main thread's handler does.
         return prepare(job, number)
 
     with monkeypatch.context() as patch, pytest.raises(loop.Interrupted):
@@ -62,3 +62,14 @@ def test_other_trials_share_out_the_devices_and_all_stop_on_a_signal(tmp_path, m
     np.testing.assert_allclose(
         cases.numbers(found[1]), cases.numbers(cases.fit("skipgram", seed=1)), atol=1e-4
     )
+
+
+def test_a_team_whose_step_would_not_fit_is_halved(monkeypatch):
+    def require_room(_, arguments):
+        if len(arguments[0]) > 1:
+            raise memory.TooLarge
+
+    monkeypatch.setattr(rounds, "_require_room", require_room)
+    with devices.using(jax.devices()[:1]):
+        found = dict(trials.each("autoencoder", [trial("autoencoder", seed=s) for s in range(3)]))
+    assert [model.results["steps"] for model in found.values()] == [6] * 3

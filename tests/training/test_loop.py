@@ -94,6 +94,13 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path):
         train(tmp_path)
 
 
+def test_resuming_frees_the_first_state(tmp_path):
+    train(tmp_path)
+    state = {"sum": jnp.zeros(()), "done": jnp.zeros(())}
+    assert loop.train(loop.Task(Job(add, feed, 4, 4), state, workdir=tmp_path))[0]["sum"] == 120
+    assert state["sum"].is_deleted()
+
+
 def test_workers_each_take_their_own_feed():
     def mark(table, batch, done, axis_name):
         return table.at[batch[0]].add(1), {"loss": jnp.float32(batch[0])}
