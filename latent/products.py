@@ -10,11 +10,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-_BFLOAT16 = "BF16_BF16_F32"
+_BFLOAT16 = "bfloat16"
 
 
 def in_bfloat16(wanted: bool = True) -> contextlib.AbstractContextManager:
-    """Within this, products that are traced round their factors to bfloat16, and sum in float32."""
+    """Traced within this, these products round their factors to bfloat16, and sum in float32."""
     return jax.default_matmul_precision(_BFLOAT16) if wanted else contextlib.nullcontext()
 
 
@@ -37,7 +37,7 @@ def mix(weights: Float[Array, "*b m n"], x: Float[Array, "*b n dim"]) -> Float[A
 def _times(a: Array, b: Array) -> Array:
     if not is_bfloat16():
         return a @ b
-    # A CPU ignores the setting. Rounding here gives it an accelerator's result.
+    # Only a TPU rounds for the setting alone.
     return jnp.matmul(jnp.bfloat16(a), jnp.bfloat16(b), preferred_element_type=jnp.float32)
 
 

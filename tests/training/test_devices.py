@@ -48,6 +48,13 @@ def test_a_checkpoint_resumes_on_another_number_of_devices(case, tmp_path, monke
     assert first and (tmp_path / "metrics.jsonl").read_text().startswith(first + "{")
 
 
+@pytest.mark.parametrize("case", ["cbow", "biggraph", "autoencoder"])
+def test_bfloat16_changes_a_run_only_a_little(case):
+    with devices.using(jax.devices()[:1]):
+        gaps = abs(cases.numbers(cases.fit(case, bfloat16=True)) - alone(case))
+    assert 0 < np.median(gaps[gaps > 0]) < 1e-3
+
+
 def test_a_sharded_run_continues_another_with_its_rows_frozen(tmp_path):
     old = cases.fit("skipgram", workdir=tmp_path)
     lines = [[*line, "new"] for line in cases.LINES]
