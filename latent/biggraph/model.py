@@ -19,6 +19,7 @@ from .. import losses, rows
 from . import scorers
 from .negatives import Chunks
 from .operators import Candidates, Relations, Vectors
+from .partitions import Places
 
 SOURCE, DESTINATION = 0, 1
 """The side of an edge that is replaced or predicted."""
@@ -38,6 +39,7 @@ class Model:
     chunk, and `loop_negatives` with its own other end. `relation_prediction` weighs a second
     loss, the softmax over relations given both ends (Chen et al. 2021). The first `frozen`
     entities are never updated. With `sharded`, each device of `step` holds only its own entities.
+    `places` says that the table is two parts of a larger one.
     """
 
     scorer: scorers.Scorer = scorers.compose()
@@ -51,6 +53,7 @@ class Model:
     frozen: int = 0
     relation_prediction: float = 0.0
     sharded: bool = False
+    places: Places | None = None
 
 
 class Params(NamedTuple):
@@ -170,13 +173,16 @@ def _loss(entities: Array, relations: Array, chunks: Chunks, model: Model) -> Ar
 def _side_loss(
     ends: Array, relations: Relations, sampled: Candidates, chunk: Chunks, side: int, model: Model
 ) -> Float[Array, " edges"]:
-    true, kind = chunk.edges[:, 2 * side], chunk.types[:, side]
+    true, kept, kind = chunk.edges[:, 2 * side], chunk.edges[:, 2 - 2 * side], chunk.types[:, side]
 
     def corrupt(vectors: Candidates, ids: Any, types: Any, offset: ArrayLike) -> Array:
         counts = (ids[None] != true[:, None]) & (types[None] == kind[:, None])
-        return jnp.where(
-            counts, _corruptions(ends, relations, side, vectors, model) + offset, MASKED
-        )
+        if model.places and model.loss == "softmax":
+            offset += model.places.log_odds(kept, true, ids)
+        elif model.places:
+            counts &= model.places.thinned(kept, true, ids)
+        scores = _corruptions(ends, relations, side, vectors, model)
+        return jnp.where(counts, scores + offset, MASKED)
 
     offset: ArrayLike = 0.0
     if model.loss == "softmax":  # A sample stands for all the entities of its type.

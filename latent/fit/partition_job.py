@@ -1,5 +1,6 @@
 """Turns a graph on disk into a job that trains two parts of its entities at a time."""
 
+import dataclasses
 import functools
 import math
 import shutil
@@ -106,6 +107,7 @@ def job(
     )
 
     first = jax.jit(lambda: _blank(_fresh(graph, model, settings, 2 * size, parts, 0)))()
+    model = dataclasses.replace(model, places=partitions.Places(size, parts))
     return dealer.job(model, feed, len(rounds), most)._replace(pager=pager), first
 
 

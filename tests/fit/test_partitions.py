@@ -2,6 +2,7 @@ import itertools
 import json
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import latent
@@ -76,6 +77,19 @@ def test_parts_learn_one_space_and_streamed_ranks_are_those_of_the_whole_table(c
     expected = ranking.report(*rank(model.params, model.test), prefix)
     assert {name: results[name] for name in expected} == pytest.approx(expected)
     assert not {"buckets", "checkpoints"} & {path.name for path in tmp_path.iterdir()}
+
+
+@pytest.mark.parametrize("changes", [{}, {"loss": "logistic"}])
+def test_the_model_does_not_learn_that_edges_avoid_their_own_part(changes, tmp_path):
+    """In a random graph, a rival from the kept entity's part should score as any other does."""
+    rows = np.random.default_rng(0).integers([120, 1, 120], size=(3000, 3))
+    settings = QUICK | {"epochs": 6, "partitions": 6, "n3": 0.001, "negatives": 60} | changes
+    model = latent.fit.biggraph(rows, workdir=tmp_path, **settings)
+    names = model.names.entities
+    owners = buckets._owners(pa.array([f"{name}\n" for name in names]), 6)
+    scores = model.score([(a, "0", b) for a in names for b in names]).reshape(120, 120)
+    is_inner = owners[:, None] == owners[None]
+    assert abs(scores[is_inner].mean() - scores[~is_inner].mean()) < 0.5  # Uncorrected: log 5.
 
 
 def test_a_kill_at_any_stage_resumes_to_the_same_bits(tmp_path, monkeypatch):
