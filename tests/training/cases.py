@@ -16,7 +16,7 @@ ROWS = (RNG.random((90, 4, 3)) > 0.6).astype(np.float32)
 
 WORDS = {"dim": 6, "epochs": 2, "batch_size": 528, "learning_rate": 0.05, "evaluation": ""}
 GRAPH = {"dim": 6, "epochs": 2, "batch_size": 50, "negatives": 9, "learning_rate": 0.01}
-DENSE = {"dim": 2, "hidden": "8", "epochs": 1, "batch_size": 13}
+DENSE = {"dim": 2, "hidden": "8", "epochs": 1, "batch_size": 13, "shortcut": False}
 
 CASES = {
     "skipgram": ("word2vec", LINES, WORDS),
@@ -36,6 +36,7 @@ def fit(case, **changes):
 
 def numbers(model):
     """All the weights, and the validation score."""
+    assert model.results.get("best_step") != 0, "A model that kept its start shows nothing."
     leaves = [np.ravel(leaf) for leaf in jax.tree.leaves(model.params)]
     return np.concatenate([*leaves, [model.results["valid_score"]]])
 
