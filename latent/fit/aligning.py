@@ -69,7 +69,7 @@ def align(
         )
         rotation, results = _rotation(x, y, seeds, resolved)
         found, pairs = _refined(x, y, rotation, seeds, resolved)
-        trained = time.monotonic()
+        fitted = time.monotonic()
 
         maps = {"rotation": solve.fitted(x, y, pairs, False, 0.0).source, **found._asdict()}
         moved = Embedding(a.names, x @ found.source), Embedding(b.names, y @ found.target)
@@ -78,8 +78,7 @@ def align(
         n = min(len(x), len(y), 4000)
         results["valid_score"] = len(solve.mutual(x[:n], y[:n]).sources) / n
         results |= model.evaluate(test) if test else {}
-        results |= {"seed_pairs": len(seeds.sources), "read_seconds": read - began}
-        results |= {"train_seconds": trained - read, "evaluate_seconds": time.monotonic() - trained}
+        results |= {"seed_pairs": len(seeds.sources), **run.timings(began, read, fitted)}
         model.keep(folder)
     return model
 

@@ -81,7 +81,7 @@ def pca(
         resolved = dataclasses.replace(resolved, dim=dim)
         fewer = dataclasses.replace(resolved, dim=min(dim, len(split.train)))
         blind = _fit(train, fewer)[0] if resolved.refit else params  # It has seen no held-out row.
-        trained = time.monotonic()
+        fitted = time.monotonic()
 
         errors, z = method.errors(params if is_split else blind, test), latents(params, found.x)
         results = {
@@ -95,11 +95,7 @@ def pca(
         if found.is_embedding:
             rows = np.random.default_rng(resolved.seed).permutation(len(z))[: retrieval.QUERIES]
             results["neighbours_kept"] = retrieval.neighbours_kept(found.x.source, z, rows)
-        results |= {
-            "read_seconds": read - began,
-            "train_seconds": trained - read,
-            "evaluate_seconds": time.monotonic() - trained,
-        }
+        results |= run.timings(began, read, fitted)
         embedding = Embedding(found.row_names, z)
         model = PCAModel(
             results, record, resolved, found.layout, params, embedding, spectrum, errors

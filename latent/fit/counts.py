@@ -81,7 +81,7 @@ def pmi(
         run.require_converged(factors.converged)
         if not factors.s[0]:
             raise InputError("The matrix has no positive part. Lower shift, or change weighting.")
-        trained = time.monotonic()
+        fitted = time.monotonic()
 
         model = PMIModel({}, record, resolved, source.names, factors)
         values = np.ravel(m.data if scipy.sparse.issparse(m) else m)
@@ -89,10 +89,8 @@ def pmi(
         model.results.update(
             {"valid_score": explained} | source.scores(model.embedding) | results,
             explained_share=explained,
-            read_seconds=read - began,
+            **run.timings(began, read, fitted),
             count_seconds=counted - read,
-            train_seconds=trained - read,
-            evaluate_seconds=time.monotonic() - trained,
         )
         model.keep(folder)
     return model

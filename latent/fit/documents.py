@@ -59,7 +59,7 @@ def lsa(
         params = _factorize(x, weights, resolved)
         vectors = Embedding(ids, method.documents(params, x, resolved.power))
         model = LSAModel({}, record, resolved, words, params, vectors, [d.snippet() for d in found])
-        trained = time.monotonic()
+        fitted = time.monotonic()
 
         model.results.update(valid_score=_held_out(x, weights, resolved), documents=n)
         if queries:
@@ -67,9 +67,7 @@ def lsa(
         model.results.update(
             vocabulary=len(words),
             empty_documents=int(np.count_nonzero(np.diff(counts.indptr) == 0)),
-            read_seconds=read - began,
-            train_seconds=trained - read,
-            evaluate_seconds=time.monotonic() - trained,
+            **run.timings(began, read, fitted),
         )
         model.keep(folder)
     return model

@@ -1,7 +1,6 @@
 """How a knowledge-graph run is judged and described, whether it is in memory or in partitions."""
 
 import logging
-import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -57,12 +56,8 @@ def report(test: Edges, ranks: Any, relations: Sequence[str], settings: Any) -> 
 
 
 def timings(history: list[loop.Metrics], began: float, read: float, trained: float) -> run.Results:
-    return {
-        "edges_per_second": loop.throughput(history, "edges"),
-        "read_seconds": read - began,
-        "train_seconds": trained - read,
-        "evaluate_seconds": time.monotonic() - trained,
-    }
+    rate = loop.throughput(history, "edges")
+    return {"edges_per_second": rate, **run.timings(began, read, trained)}
 
 
 def tell(sizes: Mapping[str, int], counts: Mapping[str, int]) -> None:

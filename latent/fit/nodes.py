@@ -156,7 +156,7 @@ def model(
     """Learns from the training edges, scores, and with `refit` learns again from them all."""
     network, a, read_at = data.network, data.matrix(settings.directed), time.monotonic()
     params = learn(a, False)
-    trained, x = time.monotonic(), vectors(params, settings)
+    fitted, x = time.monotonic(), vectors(params, settings)
     lengths, is_linked = np.linalg.norm(x, axis=1), adjacency.is_linked(a)
     if lost := np.count_nonzero(is_linked & (lengths <= 1e-6 * lengths.max())):
         log.warning(f"{lost:,} nodes have edges but a zero vector. A larger dim may reach them.")
@@ -166,11 +166,7 @@ def model(
     if len(network.classes) > 1 and network.labels.nnz >= 10:
         results |= evaluate.classification(x, network.labels, settings.seed)
     results |= {"nodes": len(x), "edges": len(network.edges), "test_edges": len(data.test)}
-    results |= network.counts | {
-        "read_seconds": read_at - began,
-        "train_seconds": trained - read_at,
-    }
-    results["evaluate_seconds"] = time.monotonic() - trained
+    results |= network.counts | run.timings(began, read_at, fitted)
     if settings.refit and len(data.train) < len(network.edges):
         log.info("Embedding again with all the edges. The figures are those of the first model.")
         params = learn(data.matrix(settings.directed, slice(None)), True)

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import hashlib
 import re
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -143,3 +144,12 @@ def task(
 def require_converged(converged: Any) -> None:
     if not converged:
         raise InputError("The SVD did not reach its tolerance. Raise tol, or lower dim.")
+
+
+def timings(began: float, read: float, fitted: float) -> dict[str, float]:
+    """The seconds of each stage, from `time.monotonic` at its start. Evaluation ends now."""
+    return {
+        "read_seconds": read - began,
+        "train_seconds": fitted - read,
+        "evaluate_seconds": time.monotonic() - fitted,
+    }

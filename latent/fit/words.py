@@ -62,7 +62,7 @@ def word2vec(
             folder,
             verbose,
         )
-        trained = time.monotonic()
+        fitted = time.monotonic()
 
         names, counts = corpus.vocabulary
         counts = counts + np.pad(start.counts, (0, len(counts) - len(start.counts)))
@@ -72,9 +72,7 @@ def word2vec(
             train_loss=history[-1]["loss"],
             tokens=corpus.tokens,
             tokens_per_second=loop.throughput(history, "tokens"),
-            read_seconds=read - began,
-            train_seconds=trained - read,
-            evaluate_seconds=time.monotonic() - trained,
+            **run.timings(began, read, fitted),
         )
         result.keep(folder)
     return result
