@@ -16,6 +16,7 @@ from ..io import datasets, files, runs, tables
 from ..settings import Align
 from ..training import memory, progress
 from . import run, sharing
+from .trained import Results
 from .translation import AlignModel
 
 LEAST_NAMES = 20
@@ -83,7 +84,7 @@ def align(
     return model
 
 
-def _rotation(x: Any, y: Any, seeds: method.Pairs, settings: Any) -> tuple[Any, run.Results]:
+def _rotation(x: Any, y: Any, seeds: method.Pairs, settings: Any) -> tuple[Any, Results]:
     """Seeds that suffice give it at once. With few or none, it is searched for."""
     if len(seeds.sources) and solve.carries_over(settings.seed, x, y, seeds):
         return seeds.rotation(x, y), {}

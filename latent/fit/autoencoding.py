@@ -18,6 +18,7 @@ from ..io.examples import Layout, Rows
 from ..settings import Autoencoder
 from . import dense, neural, neural_job, own, run, uses
 from .neural_model import AutoencoderModel
+from .trained import Results
 
 SETTINGS = Autoencoder
 
@@ -69,7 +70,7 @@ def plan(data: Any, requested: Autoencoder, folder: Path | None) -> neural.Plan:
         now = blank.with_params(params)
         return -uses.squared_error(now.rows(now.latents(seen)), valid)
 
-    def finish(params: Any, training: run.Results) -> AutoencoderModel:
+    def finish(params: Any, training: Results) -> AutoencoderModel:
         trained, model = time.monotonic(), blank.with_params(params)
         measured, drawings = _measure(model, uses.Linear(linear), rows)
         model.results.update(
@@ -93,7 +94,7 @@ def _measure(model: AutoencoderModel, baseline: uses.Linear, rows: neural.Data) 
         _repeated(rows.sample("test")),
         rows.sample("test", dense.SHOWN),
     )
-    errors: run.Results = {
+    errors: Results = {
         "test_squared_error": _error(model, test),
         "pca_test_squared_error": _error(baseline, test),
     }

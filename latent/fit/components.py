@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from .. import figures
 from .. import pca as method
 from ..embedding import Embedding
 from ..errors import InputError
@@ -16,7 +17,7 @@ from ..io import files, runs
 from ..io.examples import Examples, Rows
 from ..settings import PCA
 from ..training import progress
-from . import dense, room, run
+from . import dense, room, run, trained
 
 MAX_AUTOMATIC = 256
 """The most components that are kept when neither `dim` nor `variance` is given."""
@@ -43,7 +44,7 @@ class PCAModel(dense.DenseModel):
     @classmethod
     def load(cls, workdir: files.Location) -> Self:
         folder = Path(workdir)
-        results, record, settings, arrays = run.reopen(folder, PCA)
+        results, record, settings, arrays = trained.reopen(folder, PCA)
         params = method.Params(*(arrays[name] for name in method.Params._fields))
         spectrum = method.Spectrum(*(arrays[name] for name in method.Spectrum._fields))
         layout, embedding = dense.read_layout(folder), Embedding.load(folder)
@@ -128,8 +129,6 @@ def _fit(x: Any, settings: Any) -> tuple[method.Params, method.Spectrum]:
 
 
 def _figures(model: PCAModel, found: Examples, shown: np.ndarray) -> dict[str, Any]:
-    from .. import figures  # noqa: PLC0415
-
     params, layout = model.params, model.layout
     shares, leading = model.spectrum.variances / model.spectrum.total, params.components[:36]
     if layout.pixels:

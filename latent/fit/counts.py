@@ -17,11 +17,11 @@ from ..io import array_files, corpus, datasets, examples, files, runs
 from ..settings import PMI, Dense
 from ..text import cooccurrence, epochs, windows
 from ..training import progress
-from . import room, run, text
+from . import room, run, text, trained
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class PMIModel(run.Trained):
+class PMIModel(trained.Trained):
     settings: PMI
     names: tuple[str, ...] = dataclasses.field(repr=False)
     params: cooccurrence.Factors = dataclasses.field(repr=False)
@@ -39,11 +39,11 @@ class PMIModel(run.Trained):
     def finish(self, folder: Path) -> None:
         w, s, y, _ = self.params
         arrays = {"w": w, "s": s} | ({} if self.settings.symmetric else {"y": y})
-        run.finish(folder, self.embedding, arrays, self.results)
+        trained.finish(folder, self.embedding, arrays, self.results)
 
     @classmethod
     def load(cls, workdir: files.Location) -> Self:
-        results, record, settings, arrays = run.reopen(Path(workdir), PMI)
+        results, record, settings, arrays = trained.reopen(Path(workdir), PMI)
         factors = cooccurrence.Factors(arrays["w"], arrays["s"], arrays.get("y", arrays["w"]))
         return cls(results, record, settings, Embedding.load(workdir).names, factors)
 
@@ -115,7 +115,7 @@ class _Text:
             }
         )
 
-    def counts(self) -> tuple[Any, run.Results]:
+    def counts(self) -> tuple[Any, trained.Results]:
         settings, counts = self.settings, self.corpus.vocabulary.counts
         # Subsampling and repeats leave about a quarter of the pairs in the windows.
         n, met = len(counts), self.corpus.tokens * settings.window / 2
@@ -134,7 +134,7 @@ class _Text:
         matrix, dropped = cooccurrence.count(blocks, len(counts), *options)
         return matrix, {"tokens": self.corpus.tokens, "pairs": matrix.nnz, "dropped_share": dropped}
 
-    def scores(self, embedding: Embedding) -> run.Results:
+    def scores(self, embedding: Embedding) -> trained.Results:
         return text.scores(embedding, self.held, self.exam)
 
 
@@ -160,11 +160,11 @@ class _Matrix:
             automatic | {"symmetric": bool(is_symmetric), "smoothing": 1}
         )
 
-    def counts(self) -> tuple[Any, run.Results]:
+    def counts(self) -> tuple[Any, trained.Results]:
         room.for_svd(self.matrix.shape, self.settings.dim, more=8 * self.matrix.size)
         return self.matrix, {}
 
-    def scores(self, embedding: Embedding) -> run.Results:
+    def scores(self, embedding: Embedding) -> trained.Results:
         return {"vocabulary": len(embedding)}
 
 

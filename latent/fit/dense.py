@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .. import figures
 from ..embedding import Embedding
 from ..errors import InputError
 from ..io import examples, runs
 from ..io.examples import Examples, Layout, Rows
 from ..settings import Dense
-from . import run, sharing
+from . import sharing, trained
 
 SHOWN = 12
 """Examples in a row of a figure."""
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class DenseModel(run.Trained):
+class DenseModel(trained.Trained):
     """`data` is in any form that the fitting call takes. 8-bit pixels are read as 0 to 1."""
 
     settings: Any
@@ -76,7 +77,9 @@ class DenseModel(run.Trained):
 
     def store(self, folder: Path, arrays: Mapping[str, Any]) -> None:
         runs.write_json(folder / "layout.json", self.layout._asdict())
-        run.finish(folder, self.embedding, {**arrays, **self.notes}, self.results, self.figures())
+        trained.finish(
+            folder, self.embedding, {**arrays, **self.notes}, self.results, self.figures()
+        )
 
 
 def read(
@@ -132,14 +135,12 @@ def groups(found: Examples) -> np.ndarray | None:
     return np.array(list(map(str, found.labels))) if is_few else None  # type: ignore[arg-type]
 
 
-def sizes(split: examples.Split) -> run.Results:
+def sizes(split: examples.Split) -> trained.Results:
     return {f"{name}_rows": len(ids) for name, ids in split._asdict().items()}
 
 
 def compare(layout: Layout, rows: Mapping[str, np.ndarray], title: str) -> Any:
     """A figure of flat examples under their headings: as images, or the first as a heat map."""
-    from .. import figures  # noqa: PLC0415
-
     if layout.pixels:
         return figures.pictures({k: x.reshape(-1, *layout.shape) for k, x in rows.items()}, title)
     first = next(iter(rows.values()))
@@ -154,8 +155,6 @@ def compare(layout: Layout, rows: Mapping[str, np.ndarray], title: str) -> Any:
 
 
 def latent_map(z: np.ndarray, found: Examples, title: str) -> Any:
-    from .. import figures  # noqa: PLC0415
-
     points = np.pad(z[:, :2], [(0, 0), (0, 2 - len(z[0, :2]))])
     spaced = (
         np.unique(np.geomspace(1, len(z), 40).astype(int)) - 1 if len(z) > 60 else range(len(z))

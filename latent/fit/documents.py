@@ -20,6 +20,7 @@ from ..text import lsa as method
 from ..training import progress
 from . import room, run, text
 from .lsa_model import LSAModel
+from .trained import Results
 
 log = logging.getLogger(__name__)
 
@@ -130,7 +131,7 @@ def _questions(
 
 def _retrieval(
     model: LSAModel, x: csr_array, queries: list, relevant: list, collection: documents.Collection
-) -> run.Results:
+) -> Results:
     """Mean average precision by cosine, of the latents and of the rows of X themselves."""
     asked = model.weigh(query.text for query in queries)
     latents = method.documents(model.params, asked, model.settings.power)

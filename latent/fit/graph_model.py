@@ -14,10 +14,10 @@ from ..biggraph import model as biggraph
 from ..biggraph import scorers
 from ..embedding import Embedding
 from ..errors import InputError, UnknownName, require_choice, suggest
-from ..io import files, runs, vectors
+from ..io import files, runs, vector_folder
 from ..io.triples import Edges, Names, contains
 from ..settings import BigGraph
-from . import own, run
+from . import own, trained
 
 
 class Prediction(NamedTuple):
@@ -44,7 +44,7 @@ def scoring(settings: Any, scorer: str | Callable | None) -> biggraph.Model:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class GraphModel(run.Trained):
+class GraphModel(trained.Trained):
     """`settings` has every automatic choice filled in.
 
     `edges` are those of train, valid and test, then any others that `init_from` was trained on.
@@ -54,7 +54,7 @@ class GraphModel(run.Trained):
     contents: Callable[[], Contents] = dataclasses.field(repr=False)
     """A run in partitions is read from its folder, when one of these is first used."""
     test: Edges = dataclasses.field(repr=False)
-    by_relation: dict[str, run.Results] = dataclasses.field(repr=False)
+    by_relation: dict[str, trained.Results] = dataclasses.field(repr=False)
     scorer: str | Callable | None = None
     """The user's own scorer. A stored run only names it: see `with_scorer`."""
 
@@ -127,7 +127,7 @@ class GraphModel(run.Trained):
         return [Prediction(names[i], score, is_known) for i, score, is_known in rows]
 
     def finish(self, folder: Path) -> None:
-        vectors.write_folder(folder, self.names.entities, self.params.entities)
+        vector_folder.write(folder, self.names.entities, self.params.entities)
         arrays = {"relations": self.params.relations, "types": self.types, "edges": self.edges}
         finish_beside(
             folder, self.names, arrays | {"test": self.test}, self.by_relation, self.results
@@ -136,7 +136,7 @@ class GraphModel(run.Trained):
     @classmethod
     def load(cls, workdir: files.Location) -> Self:
         folder = Path(workdir).absolute()
-        results, record, settings, arrays = run.reopen(folder, BigGraph, ["test"])
+        results, record, settings, arrays = trained.reopen(folder, BigGraph, ["test"])
         contents = functools.cache(functools.partial(_read_contents, folder))
         if settings.partitions == 1:
             contents()
@@ -210,14 +210,14 @@ class GraphModel(run.Trained):
 
 
 def finish_beside(
-    folder: Path, names: Names, arrays: dict[str, Any], by_relation: dict, results: run.Results
+    folder: Path, names: Names, arrays: dict[str, Any], by_relation: dict, results: trained.Results
 ) -> None:
     """Completes a run whose entities are stored already."""
     runs.write_json(folder / "names.json", names._replace(entities=())._asdict())
     runs.write_json(folder / "by_relation.json", by_relation)
     flat = arrays["relations"].reshape(len(names.relations), -1)
     Embedding(names.relations, flat).save(folder / "relations", "npy")
-    run.finish(folder, None, arrays, results)
+    trained.finish(folder, None, arrays, results)
 
 
 def _read_contents(folder: Path) -> Contents:

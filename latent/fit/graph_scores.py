@@ -12,6 +12,7 @@ from ..evaluation import ranking
 from ..io.triples import Edges
 from ..training import loop
 from . import run
+from .trained import Results
 
 VALID_EDGES = 5000
 """The most validation edges that are ranked."""
@@ -55,7 +56,7 @@ def report(test: Edges, ranks: Any, relations: Sequence[str], settings: Any) -> 
     return ranking.report(ranks[0], ranks[1], prefix), by_relation
 
 
-def timings(history: list[loop.Metrics], began: float, read: float, trained: float) -> run.Results:
+def timings(history: list[loop.Metrics], began: float, read: float, trained: float) -> Results:
     rate = loop.throughput(history, "edges")
     return {"edges_per_second": rate, **run.timings(began, read, trained)}
 

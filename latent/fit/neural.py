@@ -24,6 +24,7 @@ from ..training import devices, loop, memory
 from ..training.job import Job
 from . import dense, neural_job, own, run, seen
 from .neural_model import NeuralModel
+from .trained import Results
 
 _INHERITED = ("dim", "hidden", "shortcut", "sigmoid", "scaling", "network", "loss", "alpha")
 
@@ -164,7 +165,7 @@ def plan(
     job: Job,
     start: core.Anchor | None,
     score: Callable[[core.Params], float],
-    finish: Callable[[core.Params, run.Results], Any],
+    finish: Callable[[core.Params, Results], Any],
     record: dict,
     folder: Path | None,
 ) -> Plan:
@@ -189,7 +190,7 @@ def plan(
     def conclude(outcome: loop.Outcome) -> Any:
         params, history = jax.device_get(outcome[0]), outcome[1]
         best = max(history, key=lambda line: line.get("valid_score", -math.inf))
-        figures: run.Results = {
+        figures: Results = {
             "best_step": best["step"] if best["valid_score"] > start_score else 0,
             "steps": history[-1]["step"],
             "weights": sum(x.size for x in jax.tree.leaves(params)),

@@ -20,7 +20,7 @@ from ..errors import InputError
 from ..io import codec, files, masks
 from ..io.examples import Examples, Layout, Rows
 from ..settings import VAE, Autoencoder, Neural
-from . import dense, own, run
+from . import dense, own, trained
 
 _encode = jax.jit(core.encoder, static_argnums=2)
 _decode = jax.jit(core.decode, static_argnums=2)
@@ -127,7 +127,7 @@ class NeuralModel(dense.DenseModel):
     @classmethod
     def load(cls, workdir: files.Location) -> Self:
         folder = Path(workdir)
-        results, record, settings, arrays = run.reopen(folder, cls.kind)
+        results, record, settings, arrays = trained.reopen(folder, cls.kind)
         parts = flax.traverse_util.unflatten_dict(arrays, sep="/")
         weights = parts.get("encoder", {}), parts.get("decoder", {})
         params, layout = (

@@ -11,14 +11,14 @@ import jax
 import numpy as np
 from scipy.sparse import csr_array
 
-from .. import search
+from .. import figures, search
 from ..embedding import Embedding
 from ..errors import require_choice
 from ..evaluation import nodes as evaluate
 from ..graphs import adjacency, walks
 from ..io import edges, files, runs
 from ..settings import NetMF, Node2Vec
-from . import run, sharing
+from . import run, sharing, trained
 
 _LANES = 8192
 """The most walks that are made in one call."""
@@ -29,7 +29,7 @@ Tables = Mapping[str, np.ndarray]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class NodeModel(run.Trained):
+class NodeModel(trained.Trained):
     """`params` has skip-gram's tables "input" and "output", or NetMF's "u" and "s"."""
 
     settings: Node2Vec | NetMF
@@ -43,8 +43,6 @@ class NodeModel(run.Trained):
         return Embedding(self.embedding.names, vectors(self.params, self.settings, table))
 
     def finish(self, folder: Path) -> None:
-        from .. import figures  # noqa: PLC0415
-
         labelled = np.flatnonzero(self.groups != "")
         rows = labelled if len(labelled) > 2 else np.arange(len(self.groups))
         unit = search.unit(self.embedding.vectors[rows])
@@ -54,12 +52,12 @@ class NodeModel(run.Trained):
         groups = self.groups[rows] if len(labelled) > 2 else None
         drawn = figures.scatter(figures.project(unit), "Nodes", groups, names)
         arrays = {**self.params, "groups": self.groups}
-        run.finish(folder, self.embedding, arrays, self.results, {"map": drawn})
+        trained.finish(folder, self.embedding, arrays, self.results, {"map": drawn})
 
     @classmethod
     def load(cls, workdir: files.Location) -> Self:
         kind: Any = Node2Vec if runs.holds(workdir, "node2vec") else NetMF
-        reopened: Any = run.reopen(Path(workdir), kind)
+        reopened: Any = trained.reopen(Path(workdir), kind)
         results, record, settings, arrays = reopened
         groups = arrays.pop("groups")
         return cls(results, record, settings, Embedding.load(workdir), arrays, groups)
@@ -160,7 +158,7 @@ def model(
     lengths, is_linked = np.linalg.norm(x, axis=1), adjacency.is_linked(a)
     if lost := np.count_nonzero(is_linked & (lengths <= 1e-6 * lengths.max())):
         log.warning(f"{lost:,} nodes have edges but a zero vector. A larger dim may reach them.")
-    results: run.Results = {"valid_score": None}
+    results: trained.Results = {"valid_score": None}
     train, valid, test = (network.edges[rows] for rows in data[1:])
     results |= evaluate.links(x, a, train, valid, test, settings.seed)
     if len(network.classes) > 1 and network.labels.nnz >= 10:

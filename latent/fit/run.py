@@ -1,4 +1,4 @@
-"""What every fitting call does around its training: begin or resume a run, then store it."""
+"""What every fitting call does around its training: claim a run, and begin or resume it."""
 
 import contextlib
 import dataclasses
@@ -19,12 +19,7 @@ from ..settings import Settings, Training
 from ..training import devices, loop, rounds
 from ..training.job import Job
 from . import own
-from .trained import AnySettings
-from .trained import Results as Results
-from .trained import Trained as Trained
-from .trained import announce as announce
-from .trained import finish as finish
-from .trained import reopen as reopen
+from .trained import AnySettings, announce
 
 
 @contextlib.contextmanager

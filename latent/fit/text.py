@@ -13,7 +13,7 @@ from ..io import datasets, files, questions
 from ..text.epochs import HeldOut
 from ..text.vocabulary import BREAK
 from . import sharing
-from .run import Results
+from .trained import Results
 
 log = logging.getLogger(__name__)
 

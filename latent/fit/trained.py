@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from .. import report
 from ..embedding import Embedding
 from ..errors import InputError
-from ..io import files, runs, vectors
+from ..io import files, runs, vector_folder
 from ..settings import Settings
 
 AnySettings = TypeVar("AnySettings", bound=Settings)
@@ -74,7 +74,7 @@ def finish(
     """Stores the outcome. `results.json` comes last, because it marks a finished run."""
     runs.write_model(folder, **arrays)
     if embedding is not None:
-        vectors.write_folder(folder, embedding.names, embedding.vectors)
+        vector_folder.write(folder, embedding.names, embedding.vectors)
     runs.write_figures(folder, figures)
     report.write(folder, results)
     runs.write_json(folder / "results.json", results)

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import pca
+from .. import figures, pca
 from ..evaluation import compression as rates
 from ..io import codec
 from ..io.examples import Layout
-from . import dense, neural, run
+from . import dense, neural
+from .trained import Results
 
-Report = tuple[run.Results, dict[str, Callable[[], Any]]]
+Report = tuple[Results, dict[str, Callable[[], Any]]]
 """Results, and what draws each figure."""
 
 MAX_RAW_NUMBERS = 1 << 26
@@ -53,9 +54,7 @@ def picture(layout: Layout, rows: dict[str, np.ndarray], title: str) -> Callable
 def denoising(model: Any, baseline: Linear, x: np.ndarray, noisy: np.ndarray) -> Report:
     rows = {"noisy": noisy} | {name: m.rows(m.latents(noisy)) for name, m in named(model, baseline)}
     keys = "noisy_squared_error", "denoised_squared_error", "pca_denoised_squared_error"
-    results: run.Results = {
-        k: squared_error(y, x) for k, y in zip(keys, rows.values(), strict=True)
-    }
+    results: Results = {k: squared_error(y, x) for k, y in zip(keys, rows.values(), strict=True)}
     return results, {"denoising": picture(model.layout, {"clean": x} | rows, "Denoising")}
 
 
@@ -64,7 +63,7 @@ def inpainting(model: Any, baseline: Linear, x: np.ndarray, masked: np.ndarray) 
     hidden = np.isnan(masked)
     guesses = {"autoencoder": model.rows(model.latents(masked)), "mean": baseline.params.mean}
     rows = {name: np.where(hidden, guess, x) for name, guess in guesses.items()}
-    results: run.Results = {
+    results: Results = {
         "inpainted_squared_error": squared_error(rows["autoencoder"], x, hidden),
         "mean_filled_squared_error": squared_error(rows["mean"], x, hidden),
         "hidden_share": float(hidden.mean()),
@@ -78,7 +77,7 @@ def compression(model: Any, data: neural.Data) -> Report:
     """The step is chosen on validation rows. PCA gets as many components as suit the rate."""
     valid, x = data.sample("valid", 1000), data.sample("test")
     step = rates.coarsest_step(model.latents(valid), model.rows, valid)
-    results: run.Results = {"quantization_step": step}
+    results: Results = {"quantization_step": step}
     if not model.settings.compress:
         return results, {}
     peak = 1.0 if model.layout.pixels else float(np.nanmax(x) - np.nanmin(x)) or 1.0
@@ -106,8 +105,6 @@ def compression(model: Any, data: neural.Data) -> Report:
         results["jpeg_header_bytes"] = headers[nearest]
 
     def draw() -> Any:
-        from .. import figures  # noqa: PLC0415
-
         lines: Any = {name: tuple(zip(*points, strict=True)) for name, points in curves.items()}
         return figures.curves(lines, "Bytes an example", "PSNR, dB", xscale="log")
 
@@ -125,14 +122,14 @@ def features(model: Any, baseline: Linear, data: neural.Data) -> Report:
         return {}, {}
     rows = data.split.train[probes.few_labels(np.random.default_rng(seed), known, each)]
     test = data.split.test[:: data.spacing("test")]
-    results: run.Results = {}
+    results: Results = {}
     kinds = {"": model.latents, "pca_": baseline.latents}
     if rows.size * data.complete.shape[1] <= MAX_RAW_NUMBERS:
         kinds["raw_"] = data.scaling.apply
     for name, of in kinds.items():
         train = np.stack([of(data.complete[draw]) for draw in rows])
-        figures = probes.report(train, labels[rows], of(data.complete[test]), labels[test], seed)
-        results |= {name + key: value for key, value in figures.items()}
+        scores = probes.report(train, labels[rows], of(data.complete[test]), labels[test], seed)
+        results |= {name + key: value for key, value in scores.items()}
     return results, {}
 
 

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import scipy.special
 
+from .. import figures
 from ..autoencoders import core
 from ..autoencoders import vae as method
 from ..training import devices, loop
@@ -20,8 +21,6 @@ _ODDS = (16, 4, 1, 1 / 4, 1 / 16)
 
 
 def draw(result: VAEModel, data: neural.Data, model: method.Model, judge: Judge) -> dict[str, Any]:
-    from .. import figures  # noqa: PLC0415
-
     layout, shown, n = result.layout, data.sample("test", dense.SHOWN), dense.SHOWN
     z, spread = result.latents(shown), result.latents(data.sample("valid")).var(0)
     lines = {

@@ -17,6 +17,7 @@ from ..training import devices
 from . import neural, neural_job, own, run, vae_figures
 from .likelihood import LEAST_VARIANCE, Judge
 from .neural_model import VAEModel
+from .trained import Results
 
 SETTINGS = VAE
 
@@ -53,7 +54,7 @@ def plan(data: Any, requested: VAE, folder: Path | None) -> neural.Plan:
     def score(params: Any) -> float:  # The bound that training raises.
         return judge.bounds(params, valid, settings.samples, valid)[settings.samples > 1]
 
-    def finish(params: Any, training: run.Results) -> VAEModel:
+    def finish(params: Any, training: Results) -> VAEModel:
         trained, result = time.monotonic(), blank.with_params(params)
         result.results.update(_measure(result, rows, judge), **training, read_seconds=read - began)
         figures = functools.partial(vae_figures.draw, result, rows, model, judge)
@@ -83,7 +84,7 @@ def _descend(
     )
 
 
-def _measure(model: VAEModel, rows: neural.Data, judge: Judge) -> run.Results:
+def _measure(model: VAEModel, rows: neural.Data, judge: Judge) -> Results:
     params, settings, valid, test = (
         model.params,
         model.settings,

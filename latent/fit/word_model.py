@@ -11,11 +11,11 @@ from ..io import files
 from ..settings import Word2Vec
 from ..text import word2vec
 from ..text.vocabulary import Vocabulary
-from . import run
+from . import trained
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class WordModel(run.Trained):
+class WordModel(trained.Trained):
     """`settings` has every automatic choice filled in; `params` holds both tables."""
 
     settings: Word2Vec
@@ -38,11 +38,11 @@ class WordModel(run.Trained):
 
     def finish(self, folder: Path) -> None:
         arrays = {"counts": self.vocabulary.counts, **self.params._asdict()}
-        run.finish(folder, self.embedding, arrays, self.results)
+        trained.finish(folder, self.embedding, arrays, self.results)
 
     @classmethod
     def load(cls, workdir: files.Location) -> Self:
-        results, record, settings, arrays = run.reopen(Path(workdir), Word2Vec)
+        results, record, settings, arrays = trained.reopen(Path(workdir), Word2Vec)
         vocabulary = Vocabulary(Embedding.load(workdir).names, arrays["counts"])
         if len(vocabulary.names) != len(arrays["u"]):
             raise InputError(f"{workdir}: names.txt and model.npz do not belong together.")

@@ -15,7 +15,6 @@ from jaxtyping import Float, Int
 
 from ..errors import InputError, require_choice
 from . import datasets, files, roles, tables
-from .triple_rows import Block as Block
 from .triple_rows import blocks as blocks
 
 Triples = files.Location | Iterable[Sequence[Any]] | Mapping[str, Any]

@@ -12,9 +12,6 @@ from .. import mapped
 from ..errors import InputError, require_choice
 from . import files, runs, vector_binary, vector_folder
 from .vector_binary import HEADER, Named
-from .vector_folder import write as write_folder
-
-__all__ = ["FORMATS", "Named", "is_declared", "read", "repeats", "write", "write_folder"]
 
 FORMATS = ("text", "binary", "npy")
 
@@ -73,7 +70,7 @@ def write(
     require_choice("format", format, FORMATS)
     if format == "npy":
         runs.require_none(path)
-        return write_folder(path, names, vectors)
+        return vector_folder.write(path, names, vectors)
     vector_folder.require_fit(names, r" \t-\r", "Rename it, or use the npy format.")
     spell = vector_binary.spell if format == "binary" else _text().spell
     with files.atomic(path) as stream:

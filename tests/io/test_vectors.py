@@ -276,5 +276,5 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 def test_a_folder_is_its_own_table_before_any_vec_file_in_it(tmp_path):
     vectors.write(tmp_path / "wiki.vec", ["a"], np.ones((1, 2)))
     assert vectors.read(tmp_path)[0] == ["a"]
-    vectors.write_folder(tmp_path, ["b"], np.ones((1, 2)))
+    vector_folder.write(tmp_path, ["b"], np.ones((1, 2)))
     assert vectors.read(tmp_path)[0] == ["b"]
