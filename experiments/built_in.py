@@ -11,8 +11,8 @@ TEXT = (
     "A text file, folder, glob or data set's name; by default the installed packages' docstrings."
 )
 DOCUMENTS = (
-    "Lines, JSON Lines, a folder of files, a SMART collection or a data set's name; by default "
-    "the installed packages' docstrings."
+    "Lines, JSON Lines, a table, a folder of files, a SMART collection or a data set's name; by "
+    "default the installed packages' docstrings."
 )
 ROWS = "An array, table, image folder, vector file or data set's name; by default small digits."
 GRAPH = "A file of edges, a folder with labels too, or a data set's name; by default a made-up one."

@@ -84,22 +84,16 @@ def _action(source: str, output: Path | None, values: flags.FlagValues) -> str:
     return actions[0] if actions else "encode"
 
 
-def _reading(action: str, model: Any, values: flags.FlagValues) -> dict[str, Any]:
-    """New data is read as the run's was. Latents are read as this command writes them."""
-    given = {name: values[name].value for name in ("encoding", "header", "decimal")}
-    kept = () if action == "decode" else ("encoding", "decimal")
-    inherited = {name: getattr(model.settings, name, None) for name in kept}
-    return inherited | {name: value for name, value in given.items() if value is not None}
-
-
 def _perform(action: str, model: Any, source: str, output: Any, values: flags.FlagValues) -> None:
     from latent.io import documents, examples, files, outputs  # noqa: PLC0415
 
-    options = _reading(action, model, values)
+    given = {name: values[name].value for name in ("encoding", "header", "decimal")}
+    options = {name: value for name, value in given.items() if value is not None}
     names: Any = None
     rest = None
     if model.record["experiment"] == "lsa":
-        found = documents.of(source, options["encoding"], model.settings.text_field)
+        encoding = options.get("encoding", model.settings.encoding)
+        found = documents.of(source, encoding, model.settings.text_field)
         if not found:
             raise InputError(f"{source} holds no documents.")
         return outputs.latents(output, [d.id for d in found], model.encode(d.text for d in found))
@@ -108,7 +102,7 @@ def _perform(action: str, model: Any, source: str, output: Any, values: flags.Fl
     elif action == "decompress":
         with files.find_one(source).open() as stream:
             x, names = model.decompress(stream.read())
-    elif action == "decode":
+    elif action == "decode":  # Latents are read as this command writes them.
         z = examples.read(source, Dense(**options), outputs.latent_layout(model.settings.dim))
         x, names = model.decode(z.x[:]), z.names
     else:

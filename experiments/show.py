@@ -41,14 +41,13 @@ def results(figures: Mapping[str, float | None]) -> None:
     print()
     for name, value in figures.items():
         if not name.endswith(("_seconds", "_rows", "_per_second")):
-            text = (
-                "none"
-                if value is None
-                else f"{value:,.0f}"
-                if value == int(value)
-                else f"{value:.4g}"
-            )
-            print(f"{name:46}{text:>10}")
+            print(f"{name:46}{_number(value):>10}")
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return "none"
+    return f"{value:,.0f}" if value == int(value) else f"{value:.4g}"
 
 
 def spread(embedding: "latent.Embedding") -> list[str]:

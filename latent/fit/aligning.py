@@ -49,13 +49,8 @@ def align(
         )
         a, b = (embedding(e, requested) for e in (source, target))
         resolved: Any = requested.filled({"mode": "supervised" if train else "unsupervised"})
-        inputs = (
-            a.names,
-            a.vectors,
-            b.names,
-            b.vectors,
-            *([*map("\t".join, d)] for d in (train, test)),
-        )
+        listed = ([*map("\t".join, pairs)] for pairs in (train, test))
+        inputs = a.names, a.vectors, b.names, b.vectors, *listed
         resolved, record = run.settle(folder, "align", requested, resolved, None, inputs)
         if folder and runs.is_finished(folder):
             return AlignModel.load(folder)

@@ -89,11 +89,8 @@ def _descend(state: Any, key: Any, x: Any, rate: Any, model: Any, done: Any, sha
 
 
 def _measure(model: AutoencoderModel, baseline: uses.Linear, rows: neural.Data) -> uses.Report:
-    test, x, shown = (
-        rows.part("test"),
-        _repeated(rows.sample("test")),
-        rows.sample("test", dense.SHOWN),
-    )
+    test, shown = rows.part("test"), rows.sample("test", dense.SHOWN)
+    x = _repeated(rows.sample("test"))
     errors: Results = {
         "test_squared_error": _error(model, test),
         "pca_test_squared_error": _error(baseline, test),
@@ -117,10 +114,8 @@ def _repeated(x: np.ndarray) -> np.ndarray:
 
 
 def _damaged(model: AutoencoderModel, x: np.ndarray, kinds: tuple) -> np.ndarray:
-    key, pure = (
-        jax.random.key(model.settings.seed),
-        dataclasses.replace(model.pure, corruptions=kinds),
-    )
+    key = jax.random.key(model.settings.seed)
+    pure = dataclasses.replace(model.pure, corruptions=kinds)
     return model.scaling.undo(np.asarray(method.corrupt(key, model.scaling.apply(x), pure)))
 
 

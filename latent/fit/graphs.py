@@ -57,7 +57,8 @@ def biggraph(
 def _in_memory(
     data: triples.Triples, requested: BigGraph, folder: Path | None, verbose: bool
 ) -> GraphModel:
-    began, (asked, start) = time.monotonic(), _start(requested)
+    began = time.monotonic()
+    asked, start = _start(requested)
     graph, read = _read(data, requested, start), time.monotonic()
     sizes = len(graph.types), len(graph.train), tables.dim_of(requested, start.tables)
     inputs = *graph.names[:2], *graph[1:6], *(t for t in start.tables if t is not None)

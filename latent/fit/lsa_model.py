@@ -4,7 +4,7 @@ import dataclasses
 import functools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -80,11 +80,9 @@ class LSAModel(trained.Trained):
     def load(cls, workdir: files.Location) -> Self:
         folder = Path(workdir)
         results, record, settings, arrays = trained.reopen(folder, LSA)
-        parts: Any = Embedding.load(folder).names, lsa.Params(**arrays)
-        documents, snippets = Embedding.load(folder / "documents"), folder / "snippets.json"
-        return cls(
-            results, record, settings, parts[0], parts[1], documents, runs.read_json(snippets)
-        )
+        words, documents = Embedding.load(folder).names, Embedding.load(folder / "documents")
+        snippets = runs.read_json(folder / "snippets.json")
+        return cls(results, record, settings, words, lsa.Params(**arrays), documents, snippets)
 
     @functools.cached_property
     def _rows(self) -> dict[str, int]:

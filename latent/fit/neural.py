@@ -28,6 +28,7 @@ from .trained import Results
 
 _INHERITED = ("dim", "hidden", "shortcut", "sigmoid", "scaling", "network", "loss", "alpha")
 
+_UNCHANGING = ("dim", "hidden", "shortcut", "sigmoid", "scaling", "network", "covariance", "seed")
 _init = jax.jit(core.init, static_argnums=1)
 
 log = logging.getLogger(__name__)
@@ -236,16 +237,7 @@ def _start(requested: Any, kind: type[NeuralModel], name: str) -> tuple[Any, Any
     was = old.settings.as_dict()
     # A user's own code is never imported on a stored run's word.
     asked = requested.filled({k: was[k] for k in _INHERITED if k in was and ":" not in str(was[k])})
-    for field in (
-        "dim",
-        "hidden",
-        "shortcut",
-        "sigmoid",
-        "scaling",
-        "network",
-        "covariance",
-        "seed",
-    ):
+    for field in _UNCHANGING:
         if asked.as_dict().get(field) != was.get(field):
             raise InputError(f"{asked.init_from} has {field}={was[field]}; continue with the same.")
     if (getattr(asked, "hide", "none") == "none") != (was.get("hide", "none") == "none"):

@@ -43,10 +43,8 @@ def resolve(asked: Any, train: Rows, layout: Layout) -> Any:
     is_stark = layout.pixels and np.mean((sample < 0.05) | (sample > 0.95)) > 0.55
     settings = asked.filled({"loss": "bernoulli" if is_vae and is_stark else "squared_error"})
     settings = settings.filled({"network": "conv" if layout.pixels and d > 1 << 14 else "mlp"})
-    is_built_in, is_bits = (
-        settings.network in ("mlp", "conv"),
-        settings.loss == "bernoulli",
-    )
+    is_built_in = settings.network in ("mlp", "conv")
+    is_bits = settings.loss == "bernoulli"
     wants_sigmoid = is_stark and n >= 5000 and settings.network != "linear" and not asked.shortcut
     settings = settings.filled({"sigmoid": bool(is_bits or wants_sigmoid)})
     width = int(np.clip(2 ** math.ceil(math.log2(min(16 * d, n / 4))), 64, 512))

@@ -130,10 +130,8 @@ class NeuralModel(dense.DenseModel):
         results, record, settings, arrays = trained.reopen(folder, cls.kind)
         parts = flax.traverse_util.unflatten_dict(arrays, sep="/")
         weights = parts.get("encoder", {}), parts.get("decoder", {})
-        params, layout = (
-            core.Params(*weights, core.Anchor(**parts["anchor"])),
-            dense.read_layout(folder),
-        )
+        params = core.Params(*weights, core.Anchor(**parts["anchor"]))
+        layout = dense.read_layout(folder)
         embedding, scaling = Embedding.load(folder), Scaling(**parts["scaling"])
         return cls(
             results, record, settings, layout, params, embedding, scaling, notes=dense.notes(arrays)

@@ -44,10 +44,8 @@ def claim(
 
 def _require_same(folder: Path, experiment: str, requested: Settings) -> None:
     """A field that the stored run lacks had its default."""
-    stored, usual = (
-        runs.read_config(folder),
-        {f.name: f.default for f in dataclasses.fields(requested)},
-    )
+    stored = runs.read_config(folder)
+    usual = {field.name: field.default for field in dataclasses.fields(requested)}
     was = usual | {"experiment": stored["experiment"], **stored["requested"]}
     for field, value in {"experiment": experiment, **requested.as_dict()}.items():
         if was[field] != value and field not in requested.free_fields():

@@ -106,14 +106,8 @@ class AlignModel(trained.Trained):
     def load(cls, workdir: files.Location) -> Self:
         folder = Path(workdir)
         results, record, settings, arrays = trained.reopen(folder, Align)
-        return cls(
-            results,
-            record,
-            settings,
-            Embedding.load(folder),
-            Embedding.load(folder / "target"),
-            arrays,
-        )
+        source, target = Embedding.load(folder), Embedding.load(folder / "target")
+        return cls(results, record, settings, source, target, arrays)
 
     def _best(self, rows: np.ndarray, k: int, reverse: bool = False) -> search.Best:
         here, there = SIDES[::-1] if reverse else SIDES

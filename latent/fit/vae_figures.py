@@ -42,10 +42,8 @@ def draw(result: VAEModel, data: neural.Data, model: method.Model, judge: Judge)
         lines = lines if layout.pixels else {"step": next(iter(lines.values()))}
         drawn["interpolations"] = dense.compare(layout, lines, "Between test rows")
     if layout.pixels and len(spread) > 1:
-        places, axes = (
-            scipy.special.ndtri(np.linspace(0.02, 0.98, n)),
-            np.eye(len(spread))[np.argsort(-spread)],
-        )
+        places = scipy.special.ndtri(np.linspace(0.02, 0.98, n))
+        axes = np.eye(len(spread))[np.argsort(-spread)]
         grid = {
             f"{y:.1f}": result.rows(np.outer(places, axes[0]) + y * axes[1]) for y in places[::-1]
         }

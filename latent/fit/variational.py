@@ -85,12 +85,8 @@ def _descend(
 
 
 def _measure(model: VAEModel, rows: neural.Data, judge: Judge) -> Results:
-    params, settings, valid, test = (
-        model.params,
-        model.settings,
-        rows.sample("valid"),
-        rows.part("test"),
-    )
+    params, settings = model.params, model.settings
+    valid, test = rows.sample("valid"), rows.part("test")
     elbo, likelihood = judge.bounds(params, test, settings.test_samples, valid)
     reconstruction, kl = judge.parts(params, test)
     return {

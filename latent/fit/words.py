@@ -39,7 +39,8 @@ def word2vec(
     """
     began, requested = time.monotonic(), Word2Vec.of(settings)
     with run.claim(workdir, "word2vec", requested) as folder:
-        (asked, start), exam = _start(requested), text.exam(requested.evaluation)
+        asked, start = _start(requested)
+        exam = text.exam(requested.evaluation)
         dim = tables.dim_of(requested, start.tables) or requested.dim or 100
         corpus = text.read(data, asked, folder, start.names)
         text.require_contexts(corpus)

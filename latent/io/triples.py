@@ -171,11 +171,7 @@ def parts(data: Triples) -> Mapping[str, Any]:
     found = datasets.find(data)
     named: dict[str, files.File] = {}
     for file in found:
-        stem = re.sub(
-            r"(?<![a-z])(validation|val|dev)(?![a-z])",
-            "valid",
-            file.name.lower(),
-        )
+        stem = re.sub(r"(?<![a-z])(validation|val|dev)(?![a-z])", "valid", file.name.lower())
         stem = re.sub(r"(train|test)ing", r"\1", stem)
         if match := re.search(rf"(?<![a-z])({'|'.join(_PARTS)})(?![a-z0-9])", stem):
             if match[1] in named:
@@ -199,10 +195,8 @@ def distinct(edges: Edges, weights: np.ndarray, splits: np.ndarray) -> tuple[Any
     order = np.lexsort((d << 2 | splits, s << 32 | r))
     edges, weights, splits = edges[order], weights[order], splits[order]
     repeat = (edges[1:] == edges[:-1]).all(1)
-    last, group = (
-        np.append(~repeat, True)[: len(edges)],
-        np.cumsum(np.append(0, ~repeat))[: len(edges)],
-    )
+    last = np.append(~repeat, True)[: len(edges)]
+    group = np.cumsum(np.append(0, ~repeat))[: len(edges)]
     overlap = int((repeat & (splits[1:] != splits[:-1])).sum())
     means = (np.bincount(group, weights) / np.bincount(group)).astype(np.float32)
     counts = {"duplicates": int(repeat.sum()) - overlap, "overlap_between_splits": overlap}

@@ -51,7 +51,7 @@ class Word2Vec(Training):
         "Lower-case words without punctuation (the default), or ready tokens between spaces.",
         choices=("prose", "whitespace"),
     )
-    text_field: str = setting("text", "The field to read from JSON Lines.")
+    text_field: str = setting("text", "The field of JSON Lines, or the column, with the text.")
     evaluation: str | None = setting(
         None, "Analogy and similarity files; by default word-eval if it is at hand; empty for none."
     )
