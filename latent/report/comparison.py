@@ -36,6 +36,9 @@ class Comparison(NamedTuple):
         """The place of the best run, if all are of one experiment on the same data."""
         inputs = "experiment", "data", "source", "target"
         is_fair = self.settings(differing=True).keys().isdisjoint(inputs)
+        # Data from memory has no path, so only its fingerprint can show it to be the same.
+        if any(all(run.record["config"].get(name) is None for name in inputs) for run in self.runs):
+            is_fair &= len({run.record.get("fingerprint") for run in self.runs}) == 1
         is_scored = self.runs[self.ranked[0]].results.get("valid_score") is not None
         return self.ranked[0] if is_fair and is_scored else None
 

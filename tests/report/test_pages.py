@@ -146,3 +146,12 @@ def test_a_damaged_file_is_named(store, name, content):
     (folder / name).write_bytes(content)
     with pytest.raises(latent.InputError, match=name):
         report.rebuild(folder)
+
+
+def test_runs_on_different_data_from_memory_have_no_best(tmp_path):
+    x = np.random.default_rng(0).normal(size=(50, 4))
+    for name, rows, dim in ("a", x, 1), ("b", x, 3), ("small", x / 100, 1):
+        latent.fit.pca(rows, dim=dim, workdir=tmp_path / name)
+    page = tmp_path / "page.html"
+    assert report.compare([tmp_path / "a", tmp_path / "b"], page).best == 1
+    assert report.compare([tmp_path / "b", tmp_path / "small"], page).best is None
