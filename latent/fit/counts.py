@@ -17,7 +17,7 @@ from ..io import array_files, corpus, datasets, examples, files, runs
 from ..settings import PMI, Dense
 from ..text import cooccurrence, epochs, windows
 from ..training import progress
-from . import room, run, text, trained
+from . import room, run, sharing, text, trained
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -140,7 +140,8 @@ class _Text:
 
 class _Matrix:
     def __init__(self, data: Any, names: Sequence[str] | None, asked: PMI) -> None:
-        found = examples.read(data, Dense(encoding=asked.encoding))
+        layout = Dense(encoding=asked.encoding)
+        found = sharing.once(lambda: examples.read(data, layout), "matrix", data, asked.encoding)
         self.matrix, n, columns = found.x.source, len(found.x), found.layout.columns
         self.names = (
             tuple(names) if names is not None else found.names or columns or found.row_names

@@ -18,7 +18,7 @@ from ..settings import LSA
 from ..svd import truncated_svd
 from ..text import lsa as method
 from ..training import progress
-from . import room, run, text
+from . import room, run, sharing, text
 from .lsa_model import LSAModel
 from .trained import Results
 
@@ -35,13 +35,17 @@ def lsa(
     began, requested = time.monotonic(), LSA.of(settings)
     with run.claim(workdir, "lsa", requested) as folder, progress.waiting("Factorising", verbose):
         options = {"encoding": requested.encoding, "text_field": requested.text_field}
-        collection = documents.read(data, requested.queries, requested.judgements, **options)
+        sources = data, requested.queries, requested.judgements
+        collection = sharing.once(
+            lambda: documents.read(*sources, **options), "documents", *sources, *options.values()
+        )
         found, n = collection.documents, len(collection.documents)
         if n < 2:
             raise InputError(f"Found {n} documents; LSA needs several, such as one on each line.")
         weighted = requested.weighting in ("tfidf", "log_entropy")
         asked = requested.filled({"min_count": 1 if n < 200 else 2, "normalize": weighted})
-        corpus = text.read([document.text for document in found], asked, folder)
+        texts = sharing.once(lambda: [document.text for document in found], "texts", found)
+        corpus = text.read(texts, asked, folder)
         words, ids = corpus.vocabulary.names, [document.id for document in found]
         counts, most = method.count(corpus.ids, len(words)), min(n, len(words))
         read = time.monotonic()

@@ -73,3 +73,13 @@ def test_a_team_whose_step_would_not_fit_is_halved(monkeypatch):
     with devices.using(jax.devices()[:1]):
         found = dict(trials.each("autoencoder", [trial("autoencoder", seed=s) for s in range(3)]))
     assert [model.results["steps"] for model in found.values()] == [6] * 3
+
+
+def test_trials_read_their_documents_or_their_matrix_once(monkeypatch):
+    texts = iter(["cats chase mice", "mice eat cheese", "dogs chase cats", "dogs eat bones"])
+    matrix = np.eye(4) + 1
+    encodings, readings = spy(monkeypatch, corpus, "encode"), spy(monkeypatch, examples, "read")
+    for method, data in {"lsa": texts, "pmi": matrix}.items():
+        wanted = [trials.Trial({"data": data, "dim": dim}) for dim in (1, 2)]
+        assert [model.settings.dim for _, model in trials.each(method, wanted)] == [1, 2]
+    assert len(encodings) == len(readings) == 1
