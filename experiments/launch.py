@@ -32,7 +32,7 @@ class Experiment(NamedTuple):
     data: str | None
     """What the field `data` means, if there is one."""
     demo: Callable[[], dict[str, Any]]
-    """Gives the fitting call's arguments when the config names no input."""
+    """Gives the fitting call's arguments when the config names no input. A sweep reuses them."""
     presets: Mapping[str, Mapping[str, Any]] = {}
     ending: Callable[[Any, bool], None] = show.scores
     """Prints what a person can judge, given the model and whether it is the demo's."""

@@ -157,25 +157,27 @@ def _attempt(
 
     if devices.mesh().is_multi_process:
         raise InputError("A sweep does not join machines. Give each a --task of --tasks.")
-    demo = experiment.demo
-    experiment = experiment._replace(demo=functools.cache(lambda: _lasting(demo())))
+    experiment = experiment._replace(demo=functools.cache(experiment.demo))
     numbers, runs = list(configs), [leaderboard.run_of(folder, number) for number in configs]
     wanted = list(map(trials.Trial, map(experiment.arguments, configs.values()), runs))
     for i, model in trials.each(experiment.name, wanted, verbose=sys.stderr.isatty()):
-        with runs[i].with_suffix(".log").open("w") as log, contextlib.redirect_stdout(log):
-            if isinstance(model, Exception):
-                traceback.print_exception(model, file=log)
-                ending = f"It failed: {' '.join(str(model).split()) or type(model).__name__}"
-            else:
-                experiment.show(model, configs[numbers[i]], runs[i])
-                score = model.results["valid_score"]
-                ending = f"valid_score {'none' if score is None else format(score, '.5g')}"
+        path = runs[i].with_suffix(".log")
+        with path.open("w", encoding="utf-8") as log, contextlib.redirect_stdout(log):
+            ending = _ending(experiment, model, configs[numbers[i]], runs[i])
         yield numbers[i], ending
 
 
-def _lasting(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Built-in data that every trial can read."""
-    return {name: list(x) if isinstance(x, Iterator) else x for name, x in arguments.items()}
+def _ending(experiment: Experiment, model: Any, config: Any, run: Path) -> str:
+    """Prints what the trial's own command would, or why it failed; and gives that in one line."""
+    try:
+        if isinstance(model, Exception):
+            raise model
+        experiment.show(model, config, run)
+    except Exception as error:
+        traceback.print_exception(error, file=sys.stdout)
+        return f"It failed: {' '.join(str(error).split()) or type(error).__name__}"
+    score = model.results["valid_score"]
+    return f"valid_score {'none' if score is None else format(score, '.5g')}"
 
 
 if __name__ == "__main__":

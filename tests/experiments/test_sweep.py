@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import latent
-from experiments import cli, leaderboard
+from experiments import cli, leaderboard, pca
 
 X = np.random.default_rng(0).normal(size=(50, 4))
 SWEEP = ["sweep", "pca", "--config.data=x.npy", "--workdir=s"]
@@ -69,3 +69,14 @@ def test_a_mistake_stops_the_sweep_before_it_starts(tmp_path, flag, message):
     with pytest.raises(latent.InputError, match=message):
         cli.dispatch([*SWEEP, flag])
     assert not (tmp_path / "s").exists()
+
+
+def test_a_fault_in_printing_a_trial_does_not_stop_the_others(tmp_path, monkeypatch, capsys):
+    def ending(model, is_demo):
+        if model.settings.dim == 1:
+            raise latent.InputError("Nothing to show.")
+
+    monkeypatch.setattr(pca, "EXPERIMENT", pca.EXPERIMENT._replace(ending=ending))
+    cli.dispatch([*SWEEP, "--grid=dim=1,2"])
+    assert capsys.readouterr().out.endswith("--config.dim=2\n")
+    assert "Nothing to show." in (tmp_path / "s/trial-0000.log").read_text()
