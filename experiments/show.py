@@ -67,7 +67,10 @@ def place(workdir: Path) -> None:
     print(f"\nThe run is in {workdir}")
     for figure in sorted(workdir.glob("figures/*.png")):
         print(f"  {figure}")
-    print(f"Its report is {workdir / 'report.html'}")
+    if (page := workdir / "report.html").exists():
+        print(f"Its report is {page}")
+    else:
+        print("It has no report. `latent report` on that folder writes one.")
 
 
 def hits(found: Iterable[tuple[str, float, str]]) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import latent
-from experiments import cli, launch, netmf, word2vec
+from experiments import cli, launch, netmf, show, word2vec
 from latent.io import runs
 
 
@@ -184,3 +184,11 @@ def test_every_experiment_has_a_fitting_call_and_sound_presets():
         assert experiment.name == name == getattr(latent.fit, name).__name__
         for preset in experiment.presets:
             experiment.parse([f"--config={preset}"])
+
+
+def test_a_report_is_named_only_if_it_is_there(tmp_path, capsys):
+    show.place(tmp_path)
+    assert "report.html" not in capsys.readouterr().out
+    (tmp_path / "report.html").touch()
+    show.place(tmp_path)
+    assert "report.html" in capsys.readouterr().out
