@@ -32,7 +32,9 @@ if TYPE_CHECKING:  # For editors and mypy alone. A method works without a line h
     from .word_model import WordModel as WordModel
     from .words import word2vec as word2vec
 
-_CALL = re.compile(r"\ndef ([a-z]\w*)\([^()]*\bworkdir\b[^()]*\*\*settings[^()]*\) -> (\w+):")
+_ANY = r"(?:[^()]|\([^()]*\))*"
+"""Other parameters, whose defaults may have brackets."""
+_CALL = re.compile(rf"\ndef ([a-z]\w*)\({_ANY}\bworkdir\b{_ANY}\*\*settings{_ANY}\) -> (\w+):")
 
 
 def _survey() -> tuple[dict[str, str], dict[str, str]]:

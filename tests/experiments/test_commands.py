@@ -192,3 +192,8 @@ def test_a_report_is_named_only_if_it_is_there(tmp_path, capsys):
     (tmp_path / "report.html").touch()
     show.place(tmp_path)
     assert "report.html" in capsys.readouterr().out
+
+
+def test_a_fitting_call_is_found_whatever_its_defaults():
+    source = "\ndef tsne(data, *, names=(), workdir=None, size=(1, 2), **settings) -> TSNEModel:"
+    assert latent.fit._CALL.findall(source) == [("tsne", "TSNEModel")]
