@@ -3,7 +3,7 @@
 from typing import Any
 
 import latent
-from latent.io import triples
+from latent.io import sheets, triples
 
 OPEN = ("?", "_")
 
@@ -21,4 +21,4 @@ def score(model: "latent.fit.GraphModel", rows: triples.Triples, **layout: Any) 
     facts = [row[:3] for row in triples.rows(rows, **layout)]
     known = model.is_known(model.ids(facts))
     for fact, value, is_known in zip(facts, model.score(facts), known, strict=True):
-        print(*fact, f"{value:.4f}", "known" if is_known else "new", sep="\t")
+        print(*map(sheets.guarded, fact), f"{value:.4f}", "known" if is_known else "new", sep="\t")

@@ -17,7 +17,7 @@ import random
 import shlex
 import sys
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -122,14 +122,14 @@ def _as_flags(choice: Choice) -> list[str]:
 
 def _claim(folder: Path, experiment: Experiment, commands: list, configs: list) -> None:
     """Trials that are ranked together must come from one plan, and from the same files."""
-    from latent.io import datasets, files, runs  # noqa: PLC0415
+    from latent.io import runs  # noqa: PLC0415
 
     inputs = dict.fromkeys(config[name] for config in configs for name in experiment.inputs)
     plan = {
         "experiment": experiment.name,
         "trials": commands,
         "configs": [experiment.workdir(config).name for config in configs],
-        "inputs": [_digest(map(files.digest, datasets.find(x))) for x in inputs if x],
+        "inputs": [_digest(data) for data in inputs if data],
     }
     present = [path.name for path in folder.glob("[!.]*")]
     if not present:
@@ -144,8 +144,12 @@ def _claim(folder: Path, experiment: Experiment, commands: list, configs: list) 
         raise InputError(f"{folder} holds a sweep on other input. Choose another workdir.")
 
 
-def _digest(digests: Iterable[str]) -> str:
-    return hashlib.sha256("".join(digests).encode()).hexdigest()
+def _digest(data: str) -> str:
+    """Of the files. A run that serves as data may get a new report meanwhile."""
+    from latent.io import datasets, files  # noqa: PLC0415
+
+    found = (file for file in datasets.find(data) if file.name != "report.html")
+    return hashlib.sha256("".join(map(files.digest, found)).encode()).hexdigest()
 
 
 def _attempt(

@@ -173,9 +173,10 @@ def _loss(entities: Array, relations: Array, chunks: Chunks, model: Model) -> Ar
 def _side_loss(
     ends: Array, relations: Relations, sampled: Candidates, chunk: Chunks, side: int, model: Model
 ) -> Float[Array, " edges"]:
-    true, kept, kind = chunk.edges[:, 2 * side], chunk.edges[:, 2 - 2 * side], chunk.types[:, side]
+    true, kept = jnp.asarray(chunk.edges[:, 2 * side]), jnp.asarray(chunk.edges[:, 2 - 2 * side])
+    kind = chunk.types[:, side]
 
-    def corrupt(vectors: Candidates, ids: Any, types: Any, offset: ArrayLike) -> Array:
+    def corrupt(vectors: Candidates, ids: Any, types: Any, offset: Any) -> Array:
         counts = (ids[None] != true[:, None]) & (types[None] == kind[:, None])
         if model.places and model.loss == "softmax":
             offset += model.places.log_odds(kept, true, ids)

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError
-from . import runs, tables, triples
+from . import runs, tables, triple_rows, triples
 
 EDGE = np.dtype([("ids", np.int32, 3), ("weight", np.float32), ("split", np.int8)])
 
@@ -105,7 +105,7 @@ def _spill(parts: Mapping[str, Any], folder: Path, count: int, layout: dict) -> 
     """Lists the edges with their ends' parts for ids, and each part's names as they come."""
     relations, weightless = triples.numbering(()), 0
     for split, name in enumerate(triples.SPLITS):
-        for *columns, weights in triples.blocks(parts.get(name, ()), **layout):
+        for *columns, weights in triple_rows.blocks(parts.get(name, ()), **layout):
             weightless += int((weights == 0).sum())
             if not (real := weights > 0).any():
                 continue

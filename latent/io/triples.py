@@ -15,7 +15,7 @@ from jaxtyping import Float, Int
 
 from ..errors import InputError, require_choice
 from . import datasets, files, roles, tables
-from .triple_rows import blocks as blocks
+from .triple_rows import blocks
 
 Triples = files.Location | Iterable[Sequence[Any]] | Mapping[str, Any]
 """A path or data set; rows of (source, relation, destination[, weight]); or a dict of parts."""

@@ -87,6 +87,12 @@ def test_query_and_export(trained, tmp_path, capsys):
     np.testing.assert_array_equal(relations["in"], trained[0].params.relations[2:].ravel())
 
 
+def test_scored_facts_stay_text_in_a_spreadsheet(tmp_path, capsys):
+    latent.fit.biggraph([*CLUBS, ("=1+1", "in", "club0")], workdir=tmp_path, dim=4, epochs=1)
+    cli.dispatch(["query", str(tmp_path), "=1+1", "in", "club0"])
+    assert capsys.readouterr().out.startswith("'=1+1\tin\tclub0\t")
+
+
 def test_training_stops_early_resumes_and_keeps_the_best_state(tmp_path, monkeypatch):
     seen = []
 
