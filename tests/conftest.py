@@ -8,6 +8,8 @@ import jax
 import numpy as np
 import pytest
 
+from latent.training import devices
+
 jax.config.update("jax_num_cpu_devices", 4)
 jax.config.update("jax_numpy_rank_promotion", "raise")
 hypothesis.settings.register_profile(
@@ -24,6 +26,13 @@ def data_dir(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("data")
     monkeypatch.setenv("LATENT_DATA_DIR", str(folder))
     return folder
+
+
+@pytest.fixture(scope="module")
+def one_device():
+    """For modules that train at length. tests/training shows that four devices do the same."""
+    with devices.using(jax.devices()[:1]):
+        yield
 
 
 @pytest.fixture(scope="session")

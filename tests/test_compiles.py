@@ -11,6 +11,8 @@ from latent import search
 from latent.evaluation import retrieval, words
 from latent.settings import Align
 
+pytestmark = pytest.mark.usefixtures("one_device")
+
 X = np.random.default_rng(0).standard_normal((60, 7), np.float32)
 EMBEDDING = latent.Embedding([f"w{i}" for i in range(60)], X)
 

@@ -9,6 +9,8 @@ import pytest
 
 from experiments import cli, command, launch
 
+pytestmark = pytest.mark.usefixtures("one_device")
+
 ROOT = Path(__file__).parent.parent
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 FILE = re.compile(r"# (\S+\.py)\n")

@@ -7,6 +7,8 @@ from PIL import Image
 import latent
 from experiments import cli
 
+pytestmark = pytest.mark.usefixtures("one_device")
+
 FLAGS = ["--text=text.txt", "--images=images.npy", "--docs=text.txt", "--workdir=tour"]
 
 

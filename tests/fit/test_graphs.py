@@ -10,6 +10,8 @@ from experiments import cli
 from latent.io import family, triples
 from latent.training import loop
 
+pytestmark = pytest.mark.usefixtures("one_device")
+
 # People in 12 clubs: each knows some of the others, and belongs to the club.
 PAIRS = np.random.default_rng(0).integers(10, size=(12, 45, 2))
 CLUBS = [(f"p{c}_{a}", "knows", f"p{c}_{b}") for c in range(12) for a, b in PAIRS[c] if a != b]

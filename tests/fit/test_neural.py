@@ -14,6 +14,8 @@ from latent.io import examples
 from latent.settings import Autoencoder, Dense
 from latent.training import journal, loop
 
+pytestmark = pytest.mark.usefixtures("one_device")
+
 RNG = np.random.default_rng(0)
 T = RNG.uniform(-2, 2, 500)
 CURVE = np.c_[T, T**2, np.sin(2 * T), np.cos(T)] + 0.02 * RNG.normal(size=(500, 4))

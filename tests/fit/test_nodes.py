@@ -3,6 +3,8 @@ import pytest
 
 import latent
 
+pytestmark = pytest.mark.usefixtures("one_device")
+
 RNG = np.random.default_rng(0)
 CLUB = np.arange(120) % 3
 EDGES = np.argwhere(np.triu(RNG.random((120, 120)) < np.where(CLUB[:, None] == CLUB, 0.3, 0.01), 1))

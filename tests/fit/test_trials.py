@@ -22,14 +22,14 @@ def trial(case, workdir=None, **changes):
 
 
 @pytest.mark.parametrize(
-    ("case", "other"), [("vae", {"alpha": 0.8}), ("autoencoder", {"weight_decay": 2})]
+    ("case", "other"), [("vae", {"alpha": 0.8}), ("autoencoder", {"weight_decay": 0.5})]
 )
 def test_trials_under_vmap_give_what_each_gives_alone(case, other, monkeypatch):
     changes = [
         {},
         {"seed": 3},
         {"learning_rate": 1e30},
-        {"learning_rate": 0.05} | other,
+        {"learning_rate": 0.01} | other,
         {"hidden": "5"},
     ]
     with devices.using(jax.devices()[:1]):

@@ -10,6 +10,8 @@ import latent
 from latent import InputError
 from latent.io import runs
 
+pytestmark = pytest.mark.usefixtures("one_device")
+
 
 def hinge(logits, labels):
     return jax.nn.relu(1 - (2 * labels - 1) * logits)
