@@ -10,6 +10,11 @@ import pytest
 
 from latent.training import devices
 
+# Compiling is most of the suite's time, and these flags cut it to a third. Commands that the tests
+# start are compiled as a user's are.
+QUICK = "--xla_backend_optimization_level=0"
+QUICK += " --xla_cpu_use_fusion_emitters=false" * (jax.__version_info__ < (0, 11))
+os.environ["XLA_FLAGS"] = QUICK
 jax.config.update("jax_num_cpu_devices", 4)
 jax.config.update("jax_numpy_rank_promotion", "raise")
 hypothesis.settings.register_profile(
@@ -70,7 +75,7 @@ def python(tmp_path, tmp_path_factory):
         return subprocess.Popen(
             [sys.executable, *map(str, arguments)],
             cwd=tmp_path,
-            env=os.environ | environment,
+            env=os.environ | {"XLA_FLAGS": ""} | environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,

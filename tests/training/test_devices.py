@@ -1,5 +1,6 @@
 import functools
 import json
+import os
 import re
 import signal
 import socket
@@ -104,11 +105,12 @@ def pair(python):
     """Starts a command as two processes that are joined over loopback."""
     started = []
 
-    def start(*arguments, **environment):
+    def start(*arguments):
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             flags = f"--coordinator=127.0.0.1:{probe.getsockname()[1]}", "--processes=2"
-        started.extend(python(*arguments, *flags, f"--process={i}", **environment) for i in (0, 1))
+        quick = {"XLA_FLAGS": os.environ["XLA_FLAGS"]}
+        started.extend(python(*arguments, *flags, f"--process={i}", **quick) for i in (0, 1))
         return started[-2:]
 
     yield start
