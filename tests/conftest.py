@@ -11,7 +11,7 @@ import pytest
 from latent.training import devices
 
 # Compiling is most of the suite's time, and these flags cut it to a third. Commands that the tests
-# start are compiled as a user's are.
+# start are compiled as a user's are, unless they ask for these.
 QUICK = "--xla_backend_optimization_level=0"
 QUICK += " --xla_cpu_use_fusion_emitters=false" * (jax.__version_info__ < (0, 11))
 os.environ["XLA_FLAGS"] = QUICK

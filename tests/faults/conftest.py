@@ -1,3 +1,4 @@
+import os
 import re
 
 import pytest
@@ -46,7 +47,8 @@ def faulty(python, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def start(fault, *command, at="", earlier=0):
-        return python("-c", CHILD, fault, at, earlier, *command, JAX_NUM_CPU_DEVICES="4")
+        same_bits = {"JAX_NUM_CPU_DEVICES": "4", "XLA_FLAGS": os.environ["XLA_FLAGS"]}
+        return python("-c", CHILD, fault, at, earlier, *command, **same_bits)
 
     return start
 
