@@ -15,7 +15,7 @@ from ..biggraph import model as method
 from ..embedding import Embedding
 from ..errors import InputError
 from ..evaluation import ranking
-from ..io import files, runs, triple_inputs, triples
+from ..io import files, runs, triple_inputs, triples, vector_folder
 from ..settings import BigGraph
 from ..training import devices, loop, memory
 from . import graph_job, graph_scores, partitioned, run, sharing, tables
@@ -61,6 +61,8 @@ def _in_memory(
     asked, start = _start(requested)
     graph, read = _read(data, requested, start), time.monotonic()
     sizes = len(graph.types), len(graph.train), tables.dim_of(requested, start.tables)
+    if folder:  # Now, and not after training.
+        vector_folder.require_storable(graph.names.entities + graph.names.relations)
     inputs = *graph.names[:2], *graph[1:6], *(t for t in start.tables if t is not None)
     settings: Any = graph_job.resolve(asked, *sizes)
     settings, record = run.settle(folder, "biggraph", requested, settings, data, inputs)

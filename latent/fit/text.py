@@ -9,7 +9,7 @@ from ..embedding import Embedding
 from ..errors import InputError
 from ..evaluation import words
 from ..io import corpus as corpora
-from ..io import datasets, files, questions
+from ..io import datasets, files, questions, vector_folder
 from ..text.epochs import HeldOut
 from ..text.vocabulary import BREAK
 from . import sharing
@@ -31,6 +31,8 @@ def read(
         *options.values(),
     )
     names, counts = corpus.vocabulary
+    if folder:  # Now, and not after training.
+        vector_folder.require_storable(names)
     log.info(
         f"Read {corpus.tokens:,} tokens. The vocabulary has {len(names):,} words, "
         f"which cover {counts.sum() / corpus.tokens:.1%} of them."

@@ -7,6 +7,7 @@ goes to any one of that part's buckets. Entities are numbered part after part.
 import collections
 import hashlib
 import itertools
+import re
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -17,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError
-from . import runs, tables, triple_rows, triples
+from . import runs, tables, triple_rows, triples, vector_folder
 
 EDGE = np.dtype([("ids", np.int32, 3), ("weight", np.float32), ("split", np.int8)])
 
@@ -150,6 +151,8 @@ def _number(folder: Path, count: int) -> np.ndarray:
                     raise InputError(f"A graph may have {(1 << 31) - 1:,} entities.")
                 _append(folder / f"ids-{part}", encoded.indices.to_numpy()[known:] + starts[-1])
         (folder / f"ends-{part}").unlink()
+        if re.search(rb"[\r\0]|\xef\xbb\xbf", text.data):
+            vector_folder.require_storable(text.tobytes().decode().split("\n")[:-1])
         _append(folder / "names.txt", text)
         starts.append(starts[-1] + len(_lines(text)))
     pa.default_memory_pool().release_unused()

@@ -53,7 +53,7 @@ def read(table: files.File, listing: files.File, limit: int | None, encoding: st
 
 def write(folder: Path, names: Sequence[str], vectors: np.ndarray) -> None:
     """A block at a time, so `vectors` may be a mapped file of any size."""
-    require_fit(names, r"\n\r", "Rename it.")
+    require_storable(names)
     folder.mkdir(parents=True, exist_ok=True)
     with files.atomic(folder / _NAMES) as listing, files.atomic(folder / _TABLE) as table:
         blocks = (block for _, block in mapped.blocks(vectors))
@@ -61,6 +61,10 @@ def write(folder: Path, names: Sequence[str], vectors: np.ndarray) -> None:
         for start in range(0, len(names), _NAMES_AT_ONCE):
             listing.write(("\n".join(names[start : start + _NAMES_AT_ONCE]) + "\n").encode())
         listing.flush()  # A full disk must show before either file replaces its old one.
+
+
+def require_storable(names: Sequence[str]) -> None:
+    require_fit(names, r"\n\r", "Rename it.")
 
 
 def require_fit(names: Sequence[str], separators: str, remedy: str) -> None:

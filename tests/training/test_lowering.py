@@ -81,9 +81,10 @@ def test_exact_methods_lower_with_every_product_in_full_precision(function, argu
         assert products and all("HIGHEST" in line for line in products)
 
 
-def test_the_sparse_svd_and_walks_lower():
+def test_the_sparse_svd_alignment_and_walks_lower():
     x, graph = operators.of(SPARSE), adjacency.graph(adjacency.matrix(cases.TRIPLES[:, ::2], 61))
     for text in (
+        *lowered(jax.jit(lambda x: align.self_learn(jax.random.key(0), x, x, jnp.eye(400))), X),
         *lowered(jax.jit(lambda: svd.truncated_svd(x, 5).s)),
         *lowered(
             jax.jit(lambda key: walks.walk(key, graph, jnp.arange(9), 5, 0.5, 2.0)),
