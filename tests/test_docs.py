@@ -38,7 +38,7 @@ def test_three_new_files_add_a_method(python, tmp_path):
     assert len(new) == 3 and not any((ROOT / name).exists() for name in new)
     for name, code in new.items():
         (tmp_path / name).write_text(code)
-    session = """
+    script = """
 import sys, latent
 from experiments.cli import dispatch
 dispatch([]), dispatch(["kmeans", "--help"])
@@ -50,7 +50,7 @@ dispatch("sweep kmeans --grid=dim=2,8 --workdir=sweep".split())
 model = latent.load("run")
 assert isinstance(model, latent.fit.KMeansModel) and model.centres.shape == (4, 64)
 """
-    process = python("-c", session)
+    process = python("-c", script)
     out, errors = process.communicate()
     assert process.returncode == 0, errors
     assert re.search(r"kmeans +Describe rows", out) and "--config.dim=10" in out

@@ -20,8 +20,6 @@ from . import dense, neural, neural_job, own, run, uses
 from .neural_model import AutoencoderModel
 from .trained import Results
 
-SETTINGS = Autoencoder
-
 
 def autoencoder(
     data: Any, *, workdir: files.Location | None = None, verbose: bool = False, **settings: Any
@@ -31,7 +29,7 @@ def autoencoder(
     `settings` are the fields of `latent.settings.Autoencoder`. With `workdir` the call keeps a run
     there, and the same call resumes it. `verbose` shows progress.
     """
-    requested = SETTINGS.of(settings)
+    requested = Autoencoder.of(settings)
     with run.claim(workdir, "autoencoder", requested) as folder:
         return plan(data, requested, folder).complete(verbose)
 

@@ -73,5 +73,5 @@ def ranks(
         asked, true = (np.stack([rows[e[:, 0]], e[:, 1], rows[e[:, 2]]], 1) for e in (edges, known))
         present = ranking.Known(true[(true >= 0).all(1)])
         rank = ranking.ranker(score, present, types, np.arange(width))
-        total += np.array(rank(devices.replicated(method.Params(table, relations)), asked)) - 1
+        total += np.array(rank(devices.place(method.Params(table, relations)), asked)) - 1
     return total

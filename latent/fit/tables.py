@@ -65,7 +65,7 @@ def start(init: Init, n: int, seed: int, old: Iterable[Any], sharded: Any = Fals
     Tables under a True in the prefix `sharded` are padded to divide evenly, and made in place.
     """
     n += -n % devices.count() if sharded else 0
-    make = functools.partial(lambda key: init(key, n), jax.random.key(seed))
+    make = functools.partial(init, jax.random.key(seed), n)
     state = jax.jit(make, out_shardings=devices.layout(jax.eval_shape(make), sharded))()
     params = (
         new if rows is None else _over(new, rows)

@@ -13,6 +13,7 @@ import numpy as np
 
 from .. import fit
 from ..io import files
+from ..settings import VAE, Autoencoder
 from ..training import devices, loop, memory, signals
 from . import autoencoding, neural, run, sharing, variational
 
@@ -21,7 +22,10 @@ MOST_TOGETHER = 32
 _WAVE = 16
 """Groups that each lane takes before all wait, and compiled code is dropped."""
 
-_PLANNERS: dict[str, Any] = {"autoencoder": autoencoding, "vae": variational}
+_PLANNERS: dict[str, Any] = {
+    "autoencoder": (Autoencoder, autoencoding.plan),
+    "vae": (VAE, variational.plan),
+}
 
 
 class Trial(NamedTuple):
@@ -92,18 +96,17 @@ def _fit(method: str, group: dict[int, Trial], verbose: bool) -> list[Ending]:
 
 def _together(method: str, group: dict[int, Trial], verbose: bool) -> list[Ending]:
     """Plans trials until their states take a share of the device, then trains those."""
-    planner, endings, waiting = _PLANNERS[method], dict[int, Any](), list(group.items())
+    kind, make_plan = _PLANNERS[method]
+    endings, waiting = dict[int, Any](), list(group.items())
     while waiting:
         with contextlib.ExitStack() as claims:
             plans, room = dict[int, neural.Plan](), memory.free_on_device() / 4
             while waiting and (room > 0 or not plans):
                 number, (arguments, workdir) = waiting.pop(0)
                 with _noted(endings, number):
-                    requested = planner.SETTINGS.of(
-                        {k: v for k, v in arguments.items() if k != "data"}
-                    )
+                    requested = kind.of({k: v for k, v in arguments.items() if k != "data"})
                     folder = claims.enter_context(run.claim(workdir, method, requested))
-                    plans[number] = planner.plan(arguments["data"], requested, folder)
+                    plans[number] = make_plan(arguments["data"], requested, folder)
                     room -= plans[number].size
             tasks = {number: plan.task for number, plan in plans.items() if plan.task}
             outcomes = dict(zip(tasks, loop.together([*tasks.values()], verbose), strict=True))

@@ -19,8 +19,6 @@ from .likelihood import LEAST_VARIANCE, Judge
 from .neural_model import VAEModel
 from .trained import Results
 
-SETTINGS = VAE
-
 
 def vae(
     data: Any, *, workdir: files.Location | None = None, verbose: bool = False, **settings: Any
@@ -30,7 +28,7 @@ def vae(
     `settings` are the fields of `latent.settings.VAE`. With `workdir` the call keeps a run there,
     and the same call resumes it. `verbose` shows progress.
     """
-    requested = SETTINGS.of(settings)
+    requested = VAE.of(settings)
     with run.claim(workdir, "vae", requested) as folder:
         return plan(data, requested, folder).complete(verbose)
 

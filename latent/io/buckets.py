@@ -17,8 +17,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..biggraph.partitions import Pair
 from ..errors import InputError
-from . import runs, tables, triple_rows, triples, vector_folder
+from . import files, runs, tables, triple_rows, triples, vector_folder
 
 EDGE = np.dtype([("ids", np.int32, 3), ("weight", np.float32), ("split", np.int8)])
 
@@ -29,8 +30,6 @@ _NAME_BYTES = 1 << 25
 
 _SCRAMBLED = np.frombuffer(hashlib.shake_128(b"parts").digest(1 << 16), "<u4")
 """A random word for each byte, at each of 64 places."""
-
-Pair = tuple[int, int]
 
 
 class Graph:
@@ -99,7 +98,7 @@ def write(
         folder / "graph.json", {"names": names._replace(entities=())._asdict(), "counts": counts}
     )
     for path in folder.iterdir():
-        runs.make_lasting(path)
+        files.make_lasting(path)
 
 
 def _spill(parts: Mapping[str, Any], folder: Path, count: int, layout: dict) -> tuple[tuple, int]:

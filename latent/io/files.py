@@ -242,13 +242,18 @@ def atomic(location: Location) -> Iterator[IO[bytes]]:
             # Given a write-only file, NumPy writes through C, and can miss a full disk.
             with partial.open("w+b") as raw, compress(raw) as stream:
                 yield stream
-            with partial.open("ab") as whole:
-                os.fsync(whole.fileno())
+            make_lasting(partial)
             partial.replace(path)
     except NotWritten:
         raise
     except OSError as error:
         raise NotWritten(f"{path} cannot be written: {error.strerror or error}") from error
+
+
+def make_lasting(path: Path) -> None:
+    """Waits until a file is on the disk itself."""
+    with path.open("ab") as stream:
+        os.fsync(stream.fileno())
 
 
 @contextlib.contextmanager

@@ -3,7 +3,6 @@
 import contextlib
 import importlib.metadata
 import json
-import os
 import shutil
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -100,12 +99,6 @@ def write_model(workdir: Path, **arrays: Any) -> None:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 npy.write(member, array)
-
-
-def make_lasting(path: Path) -> None:
-    """Waits until a file is on the disk itself."""
-    with path.open("ab") as stream:
-        os.fsync(stream.fileno())
 
 
 def write_figures(workdir: Path, figures: Mapping[str, Any]) -> None:

@@ -72,14 +72,13 @@ def read(
     seed: int = 0,
     known: Names = Names(),  # noqa: B008
     trained: Edges | None = None,
-    extras: Mapping[str, Any] = {},
     **layout: Any,
 ) -> Graph:
     """`known` names keep their ids, and edges already `trained` on are never held out.
 
-    `extras` add or replace parts; `layout` is for `blocks`.
+    `layout` is for `blocks`.
     """
-    given = {**parts(data), **{name: part for name, part in extras.items() if part}}
+    given = parts(data)
     entities, relations = numbering(known.entities), numbering(known.relations)
     edges, weights, splits, weightless = _numbered(given, entities, relations, layout)
     edges, summed, part, counts = distinct(edges, weights, splits)

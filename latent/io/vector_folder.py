@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import tokenize
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Literal
@@ -43,12 +42,7 @@ def read(table: files.File, listing: files.File, limit: int | None, encoding: st
         names, count = _names(listing, limit, "utf-8")  # Ours, whatever `encoding` is meant for.
     except InputError:
         names, count = _names(listing, limit, encoding)
-    try:
-        return names, _table(table, count, limit)
-    except InputError:
-        raise
-    except (ValueError, TypeError, SyntaxError, tokenize.TokenError) as error:
-        raise InputError(f"{table} cannot be read: {error}") from error
+    return names, _table(table, count, limit)
 
 
 def write(folder: Path, names: Sequence[str], vectors: np.ndarray) -> None:

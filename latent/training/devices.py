@@ -90,8 +90,8 @@ def layout(state: Any, sharded: Any = False) -> Any:
     return jax.tree.map(lambda mark: split if mark else whole, marked(sharded, state))
 
 
-def replicated(arrays: Any) -> Any:
-    return jax.device_put(arrays, layout(arrays))
+def place(state: Any, sharded: Any = False) -> Any:
+    return jax.device_put(state, layout(state, sharded))
 
 
 def local(state: Any) -> Any:

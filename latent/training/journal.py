@@ -13,7 +13,7 @@ import orbax.checkpoint as ocp
 
 from ..errors import InputError
 from ..io import files
-from . import devices, integrity
+from . import devices, integrity, memory
 
 MAX_OVERHEAD = 0.05
 """The share of a run's time that checkpoints may take."""
@@ -94,7 +94,7 @@ class Journal:
     def save(self, rounds: int, state: Callable[[], Any]) -> None:
         began = time.monotonic()
         saved = state()
-        size = sum(leaf.nbytes for leaf in jax.tree.leaves(saved)) // jax.process_count()
+        size = memory.size(saved) // jax.process_count()
         try:
             integrity.require_room(self._folder, size)
             self._manager.save(rounds, args=ocp.args.StandardSave(saved))

@@ -85,7 +85,7 @@ class _Run:
 
     def __init__(self, task: Task) -> None:
         self.task, self.job, self.validation = task, task.job, task.validation
-        self.state = jax.device_put(task.state, devices.layout(task.state, task.job.sharded))
+        self.state = devices.place(task.state, task.job.sharded)
         self.best = self.validation and _copy(self.state.params)
         self.history: list[Metrics] = []
         self.scores: list[float] = []

@@ -17,7 +17,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..errors import InputError
-from ..io import runs
+from ..io import files
 from . import devices, integrity
 
 _BLOCK = 1 << 22
@@ -83,7 +83,7 @@ class Parts:
             tables = self._tables(state)
             self._write(part, (_cut(tables, first, self._block) for first in self._firsts(place)))
         for changed in np.flatnonzero(self._versions > self._stored).tolist():
-            runs.make_lasting(self._file(changed))
+            files.make_lasting(self._file(changed))
             self._checksums[changed] = integrity.checksum(self._file(changed))
         self._stored = self._versions.copy()
 

@@ -61,11 +61,13 @@ def prepare(job: Job, number: int) -> tuple[Any, int, int]:
     """A feed's batches at the one size that is compiled, its steps and its units."""
     batches, units = job.feed(number)
     steps, size = jax.tree.leaves(batches)[0].shape[:2]
-    spare, mesh = -size % (job.multiple * devices.count()), devices.mesh()
+    mesh = devices.mesh()
+    spare = -size % (job.multiple * mesh.size)
+    share = devices.share(size + spare)
 
     def pad(fill: Any, x: np.ndarray) -> np.ndarray:
         widths = [(0, job.max_steps - steps), (0, spare)] + [(0, 0)] * (x.ndim - 2)
-        return np.pad(x, widths, constant_values=fill)[:, devices.share(size + spare)]
+        return np.pad(x, widths, constant_values=fill)[:, share]
 
     own = job.load(jax.tree.map(pad, jax.tree.broadcast(job.padding, batches), batches))
     if mesh.is_multi_process:
