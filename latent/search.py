@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from . import mapped
+from . import arrays, mapped
 
 if TYPE_CHECKING:
     from jax import Array
@@ -38,7 +38,7 @@ def unit(x: AnyArray) -> AnyArray:
 
 def dot(queries: Any, candidates: Any) -> Any:
     """Inner products, in full float32 on every back end."""
-    xp = _library(queries, candidates)
+    xp = arrays.library(queries, candidates)
     return xp.matmul(queries, candidates.T, **({} if xp is np else {"precision": "highest"}))
 
 
@@ -72,7 +72,7 @@ def top_k(
     large search of them is still compiled, so `score` should take either kind.
     """
     count, rest = len(queries), (min(k, len(candidates)), score, (scales, offsets))
-    if _library(queries, candidates) is not np:
+    if arrays.library(queries, candidates) is not np:
         return _compiled()(queries, candidates, *rest)
     if count * candidates.size < _DEVICE_WORK or candidates.nbytes > _DEVICE_BYTES:
         return _on_host(queries, candidates, *rest)
@@ -140,7 +140,7 @@ def _none(xp: Any, count: int, k: int) -> Best:
 
 def _improve(best: Best, scores: Any, start: Any) -> Best:
     """The best of those so far and of a block of scores, whose first column is row `start`."""
-    xp, k = _library(scores), best[0].shape[1]
+    xp, k = arrays.library(scores), best[0].shape[1]
     scores, ids = _shortlist(scores, k)
     scores, ids = xp.hstack([best[0], scores]), xp.hstack([best[1], start + ids])
     kept = _highest(scores, k)
@@ -152,7 +152,7 @@ def _shortlist(scores: Any, k: int) -> Best:
 
     A group's columns are evenly spaced, so that the maxima are taken along whole rows.
     """
-    xp, (rows, columns) = _library(scores), scores.shape
+    xp, (rows, columns) = arrays.library(scores), scores.shape
     if spare := -columns % GROUP:
         scores = xp.hstack([scores, xp.full((rows, spare), -np.inf, scores.dtype)])
     groups = scores.reshape(rows, GROUP, -1)
@@ -169,11 +169,6 @@ def _highest(x: Any, k: int) -> Any:
     import jax  # noqa: PLC0415
 
     return jax.lax.top_k(x, k)[1]
-
-
-def _library(*arrays: Any) -> Any:
-    """`numpy` if all are its arrays, and otherwise `jax.numpy`."""
-    return next((x.__array_namespace__() for x in arrays if not isinstance(x, np.ndarray)), np)
 
 
 @functools.cache
