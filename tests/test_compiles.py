@@ -82,3 +82,17 @@ print(*sys.modules)
     assert "Wrote 60 vectors" in output, errors
     heavy = {"jax", "pandas", "scipy", "matplotlib"} | (set() if name == "v.txt" else {"pyarrow"})
     assert not heavy & set(output.split())
+
+
+def test_an_svd_of_numpy_or_scipy_input_loads_no_jax_and_changes_no_input(python):
+    script = """
+import sys, numpy as np, scipy.sparse, latent
+x = scipy.sparse.random_array((500, 400), density=0.1, rng=0, dtype=np.float32, format="csr")
+for given in (x, x.toarray(), scipy.sparse.linalg.aslinearoperator(x)):
+    result = latent.truncated_svd(given, 3)
+    assert all(type(part) is np.ndarray and part.dtype == np.float32 for part in result[:3])
+    assert np.array_equal(given @ np.eye(400), x.toarray())
+print(*sys.modules)
+"""
+    output, errors = python("-c", script).communicate()
+    assert "latent.svd" in output.split() and "jax" not in output.split(), errors

@@ -93,7 +93,7 @@ def _held_out(x: csr_array, weights: np.ndarray, settings: Any) -> float | None:
     held = rng.permutation(x.shape[0])[: min(1000, x.shape[0] // 5)]
     if len(held) < 2:
         return None
-    rest = x.copy()  # Zeros keep the shapes, and so the compiled solver.
+    rest = x.copy()
     rest.data[np.repeat(np.isin(np.arange(x.shape[0]), held), np.diff(x.indptr))] = 0
     params, unseen, scores = _factorize(rest, weights, settings), x[held], []
     for _ in range(5):

@@ -13,7 +13,7 @@ from jaxtyping import Array, Float, Int
 from scipy.sparse import csr_array, diags_array
 
 from .. import svd
-from ..svd import operators
+from ..svd import compiled
 from ..text import cooccurrence
 
 Square = Float[Array, "n n"]
@@ -29,7 +29,7 @@ def dense(a: Any, window: int = 10, negatives: float = 1.0, rank: int = 0, seed:
     normalized = csr_array(diags_array(roots) @ a @ diags_array(roots))
     scale = np.float32(roots * np.sqrt(degrees.sum() / (negatives * window)))
     if not rank:
-        return _exact(operators.of(normalized, symmetric=True), scale, window)
+        return _exact(compiled.operator(normalized, symmetric=True), scale, window)
     values, vectors, *_ = jax.device_get(svd.top_eigenpairs(normalized, rank, seed=seed))
     sums = np.polyval([1.0] * window + [0.0], values).astype(np.float32)
     return _log_gram(scale[:, None] * vectors * np.sqrt(sums))  # type: ignore[index]
@@ -49,7 +49,7 @@ def sampled(
 
 @jax.jit
 @jax.default_matmul_precision("highest")
-def _exact(normalized: operators.Operator, scale: Array, window: int) -> Square:
+def _exact(normalized: svd.Operator, scale: Array, window: int) -> Square:
     """S + S^2 + ... + S^T by Horner's rule, where S = D^-1/2 A D^-1/2."""
     start = jnp.diag(scale)
     total = jax.lax.fori_loop(0, window, lambda _, x: normalized.matmat(x + start), 0 * start)

@@ -9,14 +9,12 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import scipy.linalg
 import scipy.sparse
-from jax.experimental import sparse
 from jaxtyping import Array, Float
 
 from ..errors import InputError, require_choice
 from ..rows import summed
-from ..svd import operators, truncated
+from ..svd import operators, small, solvers, truncated
 from . import moments
 
 SCALINGS = ("none", "std", "l2")
@@ -25,7 +23,7 @@ MAX_SCATTER = 4096
 """The most columns for which the d x d scatter matrix is formed."""
 
 MAX_COPY = 1 << 28
-"""The most numbers that are copied from a NumPy array to a device. More are streamed."""
+"""The most numbers of which a centred copy is made. More are streamed."""
 
 Vector = Float[Array | np.ndarray, " _"]
 
@@ -159,7 +157,7 @@ def _on_device(
 
 
 def _sparse(x: Any, k: int, center: bool, scaling: str, tol: float) -> tuple[Params, Spectrum]:
-    if isinstance(x, sparse.JAXSparse) or x.format != "csr" or not x.has_canonical_format:
+    if not scipy.sparse.issparse(x) or x.format != "csr" or not x.has_canonical_format:
         x = operators.to_scipy(x).copy()
         x.sum_duplicates()
     n, d = x.shape
@@ -195,11 +193,11 @@ def _streamed(x: Any, k: int, center: bool, scaling: str, tol: float) -> tuple[P
         scale = _scale(squares, n, scaling)
         values, v = np.zeros(k), np.zeros((d, k))
         if np.isfinite(squares).all():
-            values, v = _leading(scatter / np.outer(scale, scale), k, dtype)
+            values, v = small.eigh((scatter / np.outer(scale, scale)).astype(dtype), k)
         if values[-1] * min(tol, 0.003) > 3e-7 * values[0] and squares.max() > 1e-20:
             break
-    vt = (v * truncated.signs(v)).T
-    return _result(mean.astype(wide_enough), scale, squares, n, values.clip(0), vt)
+    vt = (v * solvers.signs(v)).T
+    return _result(mean.astype(wide_enough), scale, squares, n, np.float64(values).clip(0), vt)
 
 
 def _is_too_wide(n: int, d: int, k: int) -> bool:
@@ -208,22 +206,12 @@ def _is_too_wide(n: int, d: int, k: int) -> bool:
     return d > MAX_SCATTER or d > 1000 + 2 * n or (is_at_hand and d > 24 * k + 1200)
 
 
-def _leading(scatter: np.ndarray, k: int, dtype: Any) -> tuple[np.ndarray, np.ndarray]:
-    d = len(scatter)
-    if d < 10 * k or d < 100:
-        values, v = np.linalg.eigh(scatter.astype(dtype))
-    else:
-        with moments.blas().limit(limits=1 if d < 1500 else None):  # Threads would only wait.
-            values, v = scipy.linalg.eigh(scatter.astype(dtype), subset_by_index=(d - k, d - 1))
-    return np.float64(values[::-1][:k]), v[:, ::-1][:, :k]  # type: ignore[return-value]
-
-
-def _copy(x: Any, mean: np.ndarray, scale: np.ndarray) -> Array:
-    copy = operators.aligned(x.shape)
+def _copy(x: Any, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    copy = np.empty(x.shape, np.float32)
     mean, scale = mean.astype(np.result_type(x.dtype, np.float32)), scale.astype(np.float32)
     for rows in moments.blocks(x):
         np.divide(x[rows] - mean, scale, out=copy[rows])
-    return jax.device_put(copy)
+    return copy
 
 
 def _scale(squares: Any, n: Any, scaling: str) -> Any:

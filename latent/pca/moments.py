@@ -1,17 +1,15 @@
 """The mean and scatter of rows that come a block at a time, such as those of a mapped file."""
 
-import functools
-import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-import threadpoolctl
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Float
 from scipy.sparse.linalg import LinearOperator
+
+from .. import threads
 
 BLOCK = 1 << 21
 """Numbers read at a time."""
@@ -45,7 +43,7 @@ def of(x: Any, center: bool = True, diagonal: bool = False, dtype: Any = np.floa
     def of_block(rows: slice) -> tuple[Any, Any]:
         return add_up((x[rows] - shift).astype(dtype, copy=False), diagonal)
 
-    def of_share(share: list[slice]) -> tuple[Any, Any]:
+    def of_share(share: Sequence[slice]) -> tuple[Any, Any]:
         total, squares = np.zeros(x.shape[1]), np.zeros(x.shape[1:] * (2 - diagonal))
         with np.errstate(all="ignore"):
             for first, second in map(of_block, share):
@@ -53,7 +51,9 @@ def of(x: Any, center: bool = True, diagonal: bool = False, dtype: Any = np.floa
                 squares += second
         return total, squares
 
-    total, squares = map(sum, zip(*_in_threads(of_share, list(blocks(x)), on_host), strict=True))
+    parts = list(blocks(x))
+    sums = threads.shares(of_share, parts) if on_host and len(parts) > 3 else [of_share(parts)]
+    total, squares = map(sum, zip(*sums, strict=True))
     rest: Any = total / n * center
     return Moments(shift + rest, squares - n * (rest**2 if diagonal else np.outer(rest, rest)))
 
@@ -96,18 +96,3 @@ def _sums_on_devices(block: np.ndarray, diagonal: bool) -> tuple[Any, Any]:
         jax.device_put(shares, NamedSharding(mesh, PartitionSpec("rows"))), diagonal
     )
     return np.asarray(first).sum(0), np.asarray(second).sum(0)
-
-
-def _in_threads(work: Callable[[list], Any], parts: list, wanted: bool) -> list:
-    """A block a core is faster than all cores on each block."""
-    if not wanted or len(parts) < 4:
-        return [work(parts)]
-    cores = max((pool["num_threads"] for pool in blas().info()), default=os.cpu_count() or 1)
-    threads = min(cores, len(parts), 16)
-    with blas().limit(limits=max(1, cores // threads)), ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, [parts[i::threads] for i in range(threads)]))
-
-
-@functools.cache
-def blas() -> threadpoolctl.ThreadpoolController:
-    return threadpoolctl.ThreadpoolController().select(user_api="blas")

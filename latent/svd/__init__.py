@@ -1,6 +1,7 @@
-"""The one truncated SVD, and its symmetric variant."""
+"""The one truncated SVD, and its symmetric variant. Importing them loads no JAX."""
 
 from .operators import Operator
-from .truncated import SVD, Eigenpairs, top_eigenpairs, truncated_svd
+from .solvers import SVD, Eigenpairs
+from .truncated import top_eigenpairs, truncated_svd
 
 __all__ = ["SVD", "Eigenpairs", "Operator", "top_eigenpairs", "truncated_svd"]

@@ -8,7 +8,7 @@ from scipy.sparse.linalg import aslinearoperator
 from sklearn.decomposition import TruncatedSVD
 
 from latent import InputError, truncated_svd
-from latent.svd import Operator, lanczos, top_eigenpairs
+from latent.svd import Operator, lanczos, operators, top_eigenpairs
 
 N, D, K = 400, 300, 24
 RANKS = np.arange(D)
@@ -26,6 +26,15 @@ SPECTRA = {
     "huge": 1e25 * 0.9**RANKS,
     "tiny": 1e-25 * 0.9**RANKS,
 }
+
+
+@pytest.fixture(params=["host", "compiled"], autouse=True)
+def place(request, monkeypatch):
+    """Every test runs in NumPy, and compiled as for an accelerator."""
+    if request.param == "compiled":
+        monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    monkeypatch.setattr(operators, "BLOCK", 1 << 12)
+    monkeypatch.setattr(operators, "_ENTRIES", 100)
 
 
 def planted(spectrum, rows=N, seed=0):
