@@ -1,10 +1,11 @@
 """Encodes text once, as a memory-mapped stream of word ids.
 
-Memory follows the number of distinct tokens and not the length of the text. Only a block's
-distinct pieces reach Python; Arrow and NumPy handle their occurrences.
+Threads give each block a vocabulary of its own, and these are joined in the order of the text, so
+the result does not depend on the threads. Arrow and NumPy do nearly all of it, outside the
+interpreter. Memory follows the number of distinct tokens and not the length of the text.
 """
 
-import collections
+import functools
 import itertools
 import logging
 import os
@@ -17,13 +18,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from jaxtyping import Int
 
+from .. import threads
 from ..errors import InputError
-from ..text import tokens, vocabulary
-from ..text.vocabulary import BREAK, Vocabulary
+from ..text import tokens
+from ..text.vocabulary import BREAK, SKIPPED, Vocabulary
 from . import datasets, files, records
 
 Text = files.Location | Iterable[str | Sequence[str] | os.PathLike[str]]
 """A file, folder, glob or data set; or lines of text, lists of ready tokens, or `Path`s."""
+
+_LINE_END = "\0"
+"""Arrow splits at line ends too, so they travel as a character that text does not hold."""
 
 log = logging.getLogger(__name__)
 
@@ -51,40 +56,37 @@ def encode(
 
     `known` words come first in the vocabulary, in their order, however rare they are.
     """
-    index: dict[str, int] = collections.defaultdict(itertools.count().__next__)
-    index["\n"] = BREAK
-    known_ids = np.array([index[name] for name in known], int)
-    counts = np.zeros(len(known), np.int64)
+    lexicon = _Lexicon(known)
     with tempfile.TemporaryFile(dir=scratch) as stream:
-        for block in _blocks(text, encoding, text_field):
-            ids = _encode_block(block, tokenizer, index)
-            counts = np.pad(counts, (0, len(index) - 1 - len(counts)))
-            counts += np.bincount(ids + 1, minlength=len(index))[1:]
+        for ids in lexicon.encode(_blocks(text, encoding, text_field), tokenizer):
             stream.write(ids.data)
 
-        names, total = list(index)[1:], int(counts.sum())
+        counts, total = lexicon.counts, int(lexicon.counts.sum())
         min_count = min_count or default_min_count(total)
-        chosen = vocabulary.select(names, counts, min_count)
-        chosen = np.concatenate([known_ids, chosen[chosen >= len(known)]])
+        frequent = len(known) + np.flatnonzero(counts[len(known) :] >= min_count)
+        frequent = frequent[pc.sort_indices(lexicon.words(frequent))]
+        by_count = frequent[np.argsort(-counts[frequent], kind="stable")]
+        chosen = np.concatenate([np.arange(len(known)), by_count])
         chosen = chosen[: max(len(known), max_vocabulary or len(chosen))]
         if np.count_nonzero(counts[chosen]) < 2:
             raise InputError(
                 f"The text has {total:,} tokens, and fewer than two words with min_count="
                 f"{min_count}. Give more text or lower min_count."
             )
-        length = _renumber(stream, chosen, len(names))
+        length = _renumber(stream, chosen, len(counts))
         ids = np.memmap(stream, np.int32, "r", shape=length)
-    return Corpus(ids, Vocabulary(tuple(names[i] for i in chosen), counts[chosen]), total)
+    return Corpus(ids, Vocabulary(lexicon.names(chosen), counts[chosen]), total)
 
 
 def lookup(
     lines: Iterable[str | Sequence[str]], rows: Mapping[str, int], tokenizer: str
 ) -> Int[np.ndarray, " stream"]:
     """Lines as a stream of the ids in `rows`. Other words are left out."""
-    index: dict[str, int] = collections.defaultdict(itertools.count().__next__, {"\n": BREAK})
+    lexicon = _Lexicon(())
     whole = (line.replace("\n", " ") if isinstance(line, str) else line for line in lines)
-    blocks = [_encode_block(block, tokenizer, index) for block in _blocks(whole, "", "text")]
-    final = np.array([rows.get(word, BREAK - 1) for word in list(index)[1:]] + [BREAK], np.int32)
+    blocks = list(lexicon.encode(_blocks(whole, "", "text"), tokenizer))
+    names = lexicon.names(np.arange(len(lexicon.counts)))
+    final = np.array([rows.get(name, SKIPPED) for name in names] + [SKIPPED, BREAK], np.int32)
     ids = final[np.concatenate([np.zeros(0, int), *blocks])]
     return ids[ids >= BREAK]
 
@@ -155,43 +157,118 @@ def _file_blocks(file: files.File, encoding: str, text_field: str) -> Iterator[s
     return (block for _, block in files.blocks(file, encoding, whole=" \t\n"))
 
 
-def _encode_block(block: str | list[str], tokenizer: str, index: dict[str, int]) -> np.ndarray:
-    """Ids in order of first appearance, which `index` hands out."""
+class _Block(NamedTuple):
+    ids: np.ndarray
+    """Places in `words`, where "\\n" ends a line and "" is nothing."""
+    words: pa.Array
+    counts: np.ndarray
 
-    def numbered(words: list[str]) -> np.ndarray:
-        return np.fromiter(map(index.__getitem__, words), np.int32, len(words))
 
-    if isinstance(block, list):
-        return numbered(block)
-    # Arrow splits at line ends too, so they travel as a character that text does not hold.
-    marked = block.encode(errors="replace").replace(b"\0", b" ").replace(b"\n", b" \0 ").strip()
-    pieces = pc.ascii_split_whitespace(pa.array([marked], pa.large_string())).flatten()
-    pieces = pieces.dictionary_encode()
-    distinct = pieces.dictionary.to_pylist()
+class _Lexicon:
+    """The words met so far, and their counts. Ids go in order of arrival, after the `known`.
+
+    "" and "\\n" come before them all, and so get the ids `SKIPPED` and `BREAK`.
+    """
+
+    def __init__(self, known: Sequence[str]) -> None:
+        self._words, self.counts = _binary(["", "\n", *known]), np.zeros(len(known), np.int64)
+
+    def words(self, ids: np.ndarray) -> pa.Array:
+        return self._words.take(ids - SKIPPED)
+
+    def names(self, ids: np.ndarray) -> tuple[str, ...]:
+        found = self.words(ids).to_numpy(zero_copy_only=False)
+        return tuple(word.decode(errors="surrogatepass") for word in found)
+
+    def encode(self, blocks: Iterable[str | list[str]], tokenizer: str) -> Iterator[np.ndarray]:
+        """Each block's ids. Joining goes through all the words, so it waits for enough tokens."""
+        waiting, size = [], 0
+        for block in threads.ahead(functools.partial(_encoded, tokenizer=tokenizer), blocks):
+            waiting.append(block)
+            if (size := size + len(block.ids) + 1) >= max(files.BLOCK, 16 * len(self._words)):
+                yield from self._joined(waiting)
+                waiting, size = [], 0
+        yield from self._joined(waiting)
+
+    def _joined(self, blocks: list[_Block]) -> Iterator[np.ndarray]:
+        parts = [self._words, *(block.words for block in blocks)]
+        joined = pa.concat_arrays(parts).dictionary_encode()
+        ids = np.split(joined.indices.to_numpy() + SKIPPED, np.cumsum([*map(len, parts)]))[1:-1]
+        self._words = joined.dictionary
+        self.counts = np.pad(self.counts, (0, len(self._words) + SKIPPED - len(self.counts)))
+        for block, own in zip(blocks, ids, strict=True):
+            self.counts[own[own >= 0]] += block.counts[own >= 0]
+            yield own.take(block.ids)
+
+
+def _encoded(block: str | list[str], tokenizer: str) -> _Block:
+    encoded = (
+        _binary(block).dictionary_encode() if isinstance(block, list) else _cut(block, tokenizer)
+    )
+    ids, words = encoded.indices.to_numpy(), encoded.dictionary.view(pa.large_binary())
+    return _Block(ids, words, np.bincount(ids, minlength=len(words)))
+
+
+def _cut(text: str, tokenizer: str) -> pa.DictionaryArray:
+    """The words of raw text. Only the distinct pieces between its spaces are tokenised."""
+    marked = text.encode(errors="replace").replace(b"\0", b" ").replace(b"\n", b" \0 ")
+    buffers = map(pa.py_buffer, (np.int64([0, len(marked)]), marked))
+    pieces = pc.ascii_split_whitespace(pa.LargeStringArray.from_buffers(1, *buffers))
+    words = pieces.flatten().dictionary_encode()
+    ids, names = words.indices, words.dictionary
     if tokenizer == "prose":
-        words = tokens.prose("\n".join(distinct) + "\n")
-    else:
-        words = [word for piece in distinct for word in (piece.strip("\0"), "\n") if word]
-    ids = numbered(words)
-    ends = np.flatnonzero(ids == BREAK)
-    # Each piece is now its words and a BREAK, which only a real line end keeps.
-    stays = ids != BREAK
-    if "\0" in distinct:
-        stays[ends[distinct.index("\0")]] = True
-    offsets = np.concatenate([[0], np.cumsum(stays)[ends]])
-    return pa.LargeListArray.from_arrays(offsets, ids[stays]).take(pieces.indices).values.to_numpy()
+        lists = pc.ascii_split_whitespace(_spaced(names))
+        words = lists.flatten().dictionary_encode()
+        ids = pa.ListArray.from_arrays(lists.offsets, words.indices).take(ids).flatten()
+        names = words.dictionary
+    names = pc.if_else(pc.equal(names, _LINE_END), "\n", names)
+    return pa.DictionaryArray.from_arrays(ids, names, safe=False)
+
+
+def _spaced(pieces: pa.Array) -> pa.Array:
+    """Each piece as its words with spaces between. Most need only a table of their characters."""
+    _, offsets, data = pieces.buffers()
+    folded = pa.py_buffer(_ASCII.take(np.frombuffer(data, np.uint8)))
+    spaced = pa.LargeStringArray.from_buffers(len(pieces), offsets, folded)
+    is_hard = pc.match_substring(spaced, _HARD)
+    hard = " ".join(tokens.prose("\n".join([*pieces.filter(is_hard).to_pylist(), ""])))
+    spelled = pa.array(hard.split("\n")[:-1], pa.large_string())
+    return pc.ascii_trim_whitespace(pc.replace_with_mask(spaced, is_hard, spelled))
+
+
+def _folded(character: str) -> str:
+    """What an ASCII character is in a word; a space if it parts words; or else `_HARD`."""
+    alone, within = tokens.prose(character), tokens.prose(f"a{character}a")
+    return alone[0] if alone else " " if len(within) == 2 else _HARD
+
+
+_HARD = "?"
+_ASCII = np.uint8([0, *(ord(_folded(chr(i))) if i < 128 else ord(_HARD) for i in range(1, 256))])
+
+
+def _binary(words: Sequence[str]) -> pa.Array:
+    """Python's strings may hold half a surrogate pair, which Arrow's may not."""
+    try:
+        return pa.array(words, pa.large_binary())
+    except UnicodeEncodeError:
+        return pa.array([word.encode(errors="surrogatepass") for word in words], pa.large_binary())
 
 
 def _renumber(stream: IO[bytes], chosen: np.ndarray, words: int) -> int:
     """Rewrites the stream in place with the final ids, and returns its new length."""
-    dropped = BREAK - 1
-    final = np.full(words + 1, dropped, np.int32)
+    final = np.full(words + 2, SKIPPED, np.int32)
     final[chosen], final[BREAK] = np.arange(len(chosen)), BREAK
     end, length = stream.tell(), 0
-    for start in range(0, end, files.BLOCK):
+
+    def read(start: int) -> bytes:
         stream.seek(start)
-        ids = final.take(np.frombuffer(stream.read(files.BLOCK), np.int32))
-        ids = ids[ids != dropped]
+        return stream.read(files.BLOCK)
+
+    def renumbered(data: bytes) -> np.ndarray:
+        ids = final.take(np.frombuffer(data, np.int32))
+        return ids[ids != SKIPPED]
+
+    for ids in threads.ahead(renumbered, map(read, range(0, end, files.BLOCK))):
         stream.seek(4 * length)
         stream.write(ids.data)
         length += len(ids)

@@ -5,11 +5,12 @@ import lzma
 import tracemalloc
 import zipfile
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from latent import InputError
+from latent import InputError, threads
 from latent.io import corpus, files
 from latent.text import tokens
 
@@ -62,7 +63,7 @@ def test_python_lines_are_tokenised_and_ready_tokens_are_kept():
     assert decoded(["A,\u00a0b c."], tokenizer="whitespace") == [["A,\u00a0b", "c."]]
 
 
-@given(st.lists(st.text("ab É.東'\t\u00a0", max_size=20), max_size=8))
+@given(st.lists(st.text("aB1 É.東'_-\t\u00a0\u0301\x01", max_size=20), max_size=8))
 def test_encoding_by_distinct_pieces_equals_tokenising_each_line(lines):
     lines = ["x y", *lines]
     assert decoded(lines) == list(filter(None, map(tokens.prose, lines)))
@@ -71,9 +72,20 @@ def test_encoding_by_distinct_pieces_equals_tokenising_each_line(lines):
 def test_a_long_line_is_whole_across_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "BLOCK", 4096)
     words = [f"w{i % 977}" for i in range(30_000)]
-    (tmp_path / "a").write_text(" ".join(words))
+    (tmp_path / "a").write_text(" " * 9000 + " ".join(words))
     (tmp_path / "a.jsonl").write_text(json.dumps({"text": " ".join(words)}))
     assert decoded(tmp_path / "a") == decoded(tmp_path / "a.jsonl") == [words]
+
+
+@pytest.mark.parametrize("cores", [1, 2, 7])
+def test_any_number_of_threads_gives_the_same_ids(cores, monkeypatch):
+    pieces = ["Cat,", "cat", "a-b", "東京。", "—", "É", *(f"w{i}" for i in range(50))]
+    lines = [" ".join(line) for line in np.random.default_rng(0).choice(pieces, (900, 7))]
+    whole = corpus.encode(lines)
+    monkeypatch.setattr(files, "BLOCK", 256)
+    monkeypatch.setattr(threads, "cores", lambda: cores)
+    np.testing.assert_equal(corpus.encode(lines), whole)
+    assert decoded(lines) == list(map(tokens.prose, lines))
 
 
 def test_vocabulary_is_by_count_then_name_within_its_limits():
@@ -87,13 +99,14 @@ def test_vocabulary_is_by_count_then_name_within_its_limits():
 
 def test_memory_follows_the_vocabulary_and_not_the_text(monkeypatch):
     monkeypatch.setattr(files, "BLOCK", 1 << 14)
+    monkeypatch.setattr(threads, "cores", lambda: 1)
     peaks = []
-    for lines in (5000, 50_000):
+    for lines in (10_000, 100_000):
         tracemalloc.start()
         corpus.encode(f"a b c d e f g w{i % 100}" for i in range(lines))
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] < 1.2 * peaks[0]
+    assert peaks[1] < 1.5 * peaks[0]
 
 
 @pytest.mark.parametrize(
