@@ -67,7 +67,8 @@ class Figure:
         self._fine.paste(INK, corner, mask.transpose(Image.Transpose.ROTATE_90))
 
     def line(self, points: Any, colour: str, width: float = 1) -> None:
-        self._pen.line(_fine(_finite(points).ravel()), colour, round(width * _FINE))
+        if len(points := _finite(points)):
+            self._pen.line(_fine(points.ravel()), colour, round(width * _FINE))
 
     def discs(self, points: Any, radius: float, colours: str | Sequence[str]) -> None:
         points = np.asarray(points, float).reshape(-1, 2)
