@@ -6,27 +6,23 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 
-import platformdirs
 from absl import flags
 
 from latent.errors import Diverged, InputError, suggest
 
-from . import machines
+from . import cache, machines
 
 HELP = ("-h", "--help", "-help")
 
 
 def execute(main: Callable[[list[str]], None], argv: Sequence[str] | None = None) -> None:
     """Runs a command as the whole of this process."""
-    cache = platformdirs.user_cache_path("latent") / ".compiled"
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     sys.path.append(os.getcwd())  # So that module:function finds a user's own file.
     log = logging.getLogger("latent")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
-    with machines.stopping_together():
+    with cache.kept(), machines.stopping_together():
         _guarded(main, list(sys.argv[1:] if argv is None else argv))
 
 

@@ -71,7 +71,7 @@ def python(tmp_path, tmp_path_factory):
 
     def start(*arguments, **environment):
         cache = str(tmp_path_factory.getbasetemp() / "compiled")
-        environment |= {"PYTHONPATH": str(ROOT), "JAX_COMPILATION_CACHE_DIR": cache}
+        environment = {"PYTHONPATH": str(ROOT), "JAX_COMPILATION_CACHE_DIR": cache} | environment
         return subprocess.Popen(
             [sys.executable, *map(str, arguments)],
             cwd=tmp_path,
