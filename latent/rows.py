@@ -6,7 +6,7 @@ table's end are padding, and change nothing.
 A table may be sharded: along the axis that `shards` names, the devices hold equal runs of its rows.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -126,31 +126,22 @@ def confined(optimizer: Optimizer, frozen: int = 0, shards: str | None = None) -
     return optimizer._replace(update=update) if frozen or shards else optimizer
 
 
-def merge(start: Table, *ends: Table) -> Table:
-    """Joins copies of a table that were trained apart, by Adasum (Maleki et al. 2021) on each row.
+def merge(changes: Sequence[Grads], touches: Int[Array, " n"], axis: Float[Array, " dim"]) -> Grads:
+    """One change to each row, from those made to its copies, of which so many `touches` are real.
 
-    Two changes a and b become (1 - a.b / 2|a|^2) a + (1 - a.b / 2|b|^2) b: their sum where they
-    learned different things, and their mean where they learned the same.
+    It is their sum where they differ, and falls to 1.5 times their mean as they agree, which is
+    when a sum would overshoot. `axis` is the mean of the rows that these are multiplied by. Nearly
+    every gradient lies partly along it, so there the copies always agree, and that part is set
+    aside lest it hold back the rest.
     """
-
-    def join(changes: list[Table]) -> Table:
-        if len(changes) == 1:
-            return changes[0]
-        a, b = join(changes[::2]), join(changes[1::2])
-        shared = (a * b).sum(-1, keepdims=True) / 2
-        a, b = (x * (1 - shared / ((x * x).sum(-1, keepdims=True) + 1e-30)) for x in (a, b))
-        return a + b
-
-    def merge_rows(table: Table, first: ArrayLike, count: int) -> Table:
-        old, *new = (jax.lax.dynamic_slice_in_dim(x, first, count) for x in (table, *ends))
-        merged = old + join([rows - old for rows in new])
-        return jax.lax.dynamic_update_slice_in_dim(table, merged, first, 0)
-
-    # Blocks that fit the cache make this three times as fast.
-    size = min(len(start), 256)
-    blocks, rest = divmod(len(start), size)
-    table = jax.lax.fori_loop(0, blocks, lambda i, table: merge_rows(table, i * size, size), start)
-    return merge_rows(table, blocks * size, rest)
+    axis, ones = axis * jax.lax.rsqrt((axis**2).sum() + 1e-30), jnp.ones_like(axis)
+    parts = [change @ axis for change in changes]
+    total, along = sum(changes), sum(parts)
+    squares = sum(change**2 for change in changes) @ ones - sum(part**2 for part in parts)
+    weight = jnp.clip(1.5 * squares / jnp.maximum(total**2 @ ones - along**2, 1e-30), 0, 1)
+    shift = (1.5 / jnp.maximum(touches, 1.5) - weight) * along
+    weight, shift = jax.lax.optimization_barrier((weight, shift))  # Once a row, not once a number.
+    return weight[:, None] * total + shift[:, None] * axis[None]
 
 
 def _add(table: Table, ids: Ids, steps: Grads) -> Table:

@@ -3,6 +3,7 @@ import pkgutil
 import re
 import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -61,8 +62,8 @@ def commands():
     """The arguments of each `latent` line, with 1 for a shell's variable."""
     for page in PAGES:
         for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
-            if found := re.search(r"(?:^|\s)latent ([a-z][^|&;<>]*)", line.partition(" #")[0]):
-                words = shlex.split(re.sub(r"\$\{?\w+\}?", "1", found[1]))
+            if found := re.search(r"(?:^|\s|bin/)latent ([a-z][^|&;<>]*)", line.partition(" #")[0]):
+                words = shlex.split(re.sub(r"\$\{?\w+\}?", "1", found[1].removesuffix("auto'")))
                 yield pytest.param(words, id=f"{page}: {' '.join(words)}")
 
 
@@ -137,3 +138,19 @@ def test_the_api_is_as_listed(owner, member):
     assert positional == list(actual)[: len(positional)]
     left_out = (p for key, p in actual.items() if key not in listed)
     assert all(p.default is not p.empty or p.kind == p.VAR_KEYWORD for p in left_out)
+
+
+@pytest.mark.parametrize(("status", "asked"), [(0, ""), (1, ""), (143, "requeue 7\n")])
+def test_the_slurm_script_requeues_only_a_run_that_was_stopped(status, asked, tmp_path):
+    [script] = (block for block in blocks("scale.md", "sh") if "#SBATCH" in block)
+    programs = {
+        "job": script,
+        "srun": f"#!/bin/sh\nexit {status}",
+        "scontrol": "#!/bin/sh\necho $*",
+    }
+    for name, text in programs.items():
+        (tmp_path / name).write_text(text)
+        (tmp_path / name).chmod(0o700)
+    environment = {"PATH": str(tmp_path), "SLURM_JOB_ID": "7"}
+    ended = subprocess.run(tmp_path / "job", env=environment, capture_output=True, text=True)
+    assert (ended.returncode, ended.stdout) == (status, asked)

@@ -41,13 +41,3 @@ def test_sgd_caps_repeated_rows_and_does_not_count_padding():
     ids = jnp.array([0, 0, 1, 1, 1, 1, 1, 2, 4, 4, 4])
     table, _ = rows.sgd(2).update(jnp.zeros((4, 1)), (), ids, jnp.ones((11, 1)), 0.5)
     np.testing.assert_allclose(table[:, 0], [-1, -1, -0.5, 0], atol=1e-6)
-
-
-def test_merge_adds_different_changes_and_averages_the_same():
-    start = jnp.ones((515, 2))
-    a, b = np.zeros((2, 515, 2), np.float32)
-    a[[0, 300, 514]], b[[0, 300, 513]] = [2, 0], [[0, 3], [2, 0], [1, 1]]
-    expected = a + b
-    expected[300] = [2, 0]
-    np.testing.assert_allclose(rows.merge(start, start + a, start + b), start + expected)
-    np.testing.assert_allclose(rows.merge(start, *[start + a] * 3), start + a)

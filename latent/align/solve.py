@@ -6,7 +6,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from ..search import top_k, unit
+from ..search import dot, top_k, unit
 from .hubs import standing
 from .maps import Map, Rows, Square, reweighted
 from .matching import Pairs, induce
@@ -47,7 +47,7 @@ def restarted(seed: int, x: Rows, y: Rows, rotation: Square, most: int = 6) -> V
         found.append((float(score), w, np.asarray(targets)))
         (_, w, best), *others = sorted(found, key=lambda search: -search[0])
         agreement = max((float(np.mean(best == other)) for *_, other in others), default=0.0)
-        height = standing(x[:_JUDGED] @ w, y)
+        height = standing(dot(x[:_JUDGED], w.T), y)
         aligned = agreement >= LEAST_AGREEMENT and height > _CHANCE + 3 / len(x[:_JUDGED]) ** 0.5
         if aligned:
             break
@@ -55,6 +55,7 @@ def restarted(seed: int, x: Rows, y: Rows, rotation: Square, most: int = 6) -> V
 
 
 @jax.jit
+@jax.default_matmul_precision("highest")
 def _settled(x: Rows, y: Rows, w: Square) -> tuple[Square, jax.Array, jax.Array]:
     """A round with every candidate: the rotation, its pairs' mean cosine, each x's partner."""
     pairs = induce(x @ w, y)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from .. import draws
 from ..errors import InputError
 from ..graphs import adjacency
 from ..graphs import netmf as method
@@ -98,5 +99,5 @@ def _walks(a: csr_array, settings: Any) -> Any:
     blocks = np.array_split(
         rng.permutation(starts), min(count, math.ceil(count * each / cooccurrence.BLOCK_PAIRS))
     )
-    stream = nodes.walker(a, settings, len(blocks[0]))
-    return (stream(number, block) for number, block in enumerate(blocks))
+    lines, graph = nodes.walker(settings, len(blocks[0])), adjacency.graph(a)
+    return (lines(draws.key(settings.seed, i), block, graph) for i, block in enumerate(blocks))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 import os
 import time
 from collections.abc import Sequence
@@ -126,10 +127,11 @@ class _Text:
             remedy=", max_pairs or max_vocabulary",
         )
         keep = windows.keep_probability(counts, settings.subsample)
-        size = cooccurrence.BLOCK_PAIRS // settings.window
-        read, rounds, _ = epochs.rounds(self.corpus.ids, self.held.positions, size, settings.seed)
+        rows = epochs.Blocks(self.corpus.ids, self.held.positions)
         rng = np.random.default_rng([settings.seed, 1])
-        blocks = (windows.subsample(rng, read(number), keep) for number in range(rounds))
+        count = math.ceil(len(self.corpus.ids) * settings.window / cooccurrence.BLOCK_PAIRS)
+        parts = np.array_split(rng.permutation(len(rows)), count)
+        blocks = (windows.subsample(rng, rows.read(part).ravel(), keep) for part in parts)
         options = settings.window, settings.decay, settings.max_pairs
         matrix, dropped = cooccurrence.count(blocks, len(counts), *options)
         return matrix, {"tokens": self.corpus.tokens, "pairs": matrix.nnz, "dropped_share": dropped}

@@ -1,20 +1,21 @@
 """Turns a graph and settings into a job for the training loop."""
 
 import dataclasses
-import itertools
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from .. import draws
 from ..biggraph import model as biggraph
 from ..biggraph import negatives
 from ..errors import InputError
 from ..io.triples import Edges
 from ..settings import GRAPH_MODELS, BigGraph
 from ..training import devices
-from ..training.job import Job, shuffled
+from ..training.job import Draw, Job, Source, shuffled
 from . import own, tables
 from .graph_model import scoring
 
@@ -24,8 +25,10 @@ ENTITIES = biggraph.State(biggraph.Params(True, False), (True, False))  # type: 
 EDGE_BYTES = 110
 """What reading, sorting and shuffling take for each edge."""
 
-# A round is at most this long, so that progress and Ctrl-C stay prompt.
-_ROUND_STEPS, _ROUND_SCORES = 100, 10**8
+# A round has at most so many steps and scores, so that progress and Ctrl-C stay prompt.
+_CPU_ROUND, _ACCELERATOR_ROUND = (100, 10**8), (1000, 10**10)
+_ROUND_IDS = 1 << 24
+"""And at most so many edges and negatives, which are held at once."""
 
 
 def resolve(requested: BigGraph, entities: int, edges: int, dim: int | None = None) -> BigGraph:
@@ -84,34 +87,44 @@ class Dealer:
     """Deals edges into batches, the same on any number of devices, for a table of `entities`."""
 
     def __init__(self, settings: Any, edges: int, entities: int) -> None:
+        if entities > negatives.MAX_ROWS:
+            raise InputError(
+                f"{entities:,} entities cannot be trained at once; {negatives.MAX_ROWS:,} can. "
+                "Set more partitions."
+            )
         self.settings, self.chunks = settings, math.ceil(settings.batch_size / settings.chunk_size)
         self.size = math.ceil(min(settings.batch_size, edges) / self.chunks)
         self.count = None if settings.all_negatives else settings.negatives
-        self.batch = self.chunks * self.size
-        scores = self.batch * max(1, entities if self.count is None else self.count)
-        self.longest = int(np.clip(_ROUND_SCORES // scores, 1, _ROUND_STEPS))
+        self.batch, self.rivals = (
+            self.chunks * self.size,
+            entities if self.count is None else self.count,
+        )
 
-    def rounds(self, edges: int) -> list[slice]:
-        """Even runs of whole batches that cover so many edges."""
-        steps = math.ceil(edges / self.batch)
-        feeds = math.ceil(steps / self.longest)
-        ends = (min(edges, i * steps // feeds * self.batch) for i in range(feeds + bool(feeds)))
-        return [slice(*span) for span in itertools.pairwise(ends)]
+    def longest(self, accelerated: bool) -> int:
+        """The most steps in a round."""
+        steps, scores = _ACCELERATOR_ROUND if accelerated else _CPU_ROUND
+        held = _ROUND_IDS // (self.batch + self.chunks * self.rivals)
+        return max(1, min(steps, held, scores // (self.batch * max(1, self.rivals))))
 
-    def feed(self, number: int, edges: Edges, weights: np.ndarray, pool: negatives.Pool) -> tuple:
-        rng = np.random.default_rng([self.settings.seed, number, 1])
-        sizes: Any = {"chunks": self.chunks, "size": self.size, "negatives": self.count}
-        batches = negatives.batches(rng, edges, pool, weights=weights, **sizes)
+    def places(self, edges: int, steps: int) -> np.ndarray:
+        """So many edges, spread evenly over (steps, chunks, size). Padding has the place -1."""
+        ends = np.arange(steps * self.chunks + 1) * edges // (steps * self.chunks)
+        places = ends[:-1, None] + np.arange(self.size)
+        return np.where(places < ends[1:, None], places, -1).reshape(steps, self.chunks, self.size)
+
+    def make(
+        self, key: draws.Key, dealt: tuple[Any, Any], pool: negatives.Pool
+    ) -> negatives.Chunks:
+        batches = negatives.corrupt(key, *dealt, pool, self.count)
         # Devices share a chunk's edges, unless its edges are each other's negatives, or SGD would
         # count its negatives as repeats. Then some devices get empty chunks.
         stays_whole = self.settings.batch_negatives or self.settings.optimizer == "sgd"
         ways = math.lcm(self.chunks, devices.count()) // self.chunks
         if stays_whole or ways == 1 or self.chunks >= 4 * devices.count():
-            return batches, len(edges)
-        return negatives.split(batches, ways), len(edges)
+            return batches
+        return negatives.split(batches, ways)
 
-    def job(self, model: biggraph.Model, feed: Callable, rounds: int, most: int) -> Job:
-        """`most` is the most edges in a round."""
+    def job(self, model: biggraph.Model, feed: Callable, rounds: int, steps: int) -> Job:
         settings = self.settings
 
         def step(
@@ -121,7 +134,7 @@ class Dealer:
             state, loss = biggraph.step(state, batch, rate, model, axis_name)
             return state, {"loss": loss}
 
-        sharded, steps = model.sharded and ENTITIES, math.ceil(most / self.batch)
+        sharded = model.sharded and ENTITIES
         return Job(step, feed, rounds, steps, "edges", padding=negatives.PADDING, sharded=sharded)
 
 
@@ -133,16 +146,19 @@ def job(
     edges: Edges, weights: np.ndarray, types: np.ndarray, model: biggraph.Model, settings: Any
 ) -> tuple[Job, int]:
     """The job for resolved `settings`, and how many of its rounds make an epoch."""
-    dealer = Dealer(settings, len(edges), len(types))
+    n, dealer = len(edges), Dealer(settings, len(edges), len(types))
     degrees = np.bincount(edges[:, ::2].ravel(), minlength=len(types))
-    pool, spans = negatives.Pool(types, popularity(degrees, settings)), dealer.rounds(len(edges))
-    order = shuffled(len(edges), settings.seed)
+    pool, order = (
+        negatives.Pool.of(types, popularity(degrees, settings)),
+        shuffled(n, settings.seed),
+    )
+    feeds = math.ceil(math.ceil(n / dealer.batch) / dealer.longest(devices.are_accelerators()))
+    steps = math.ceil(n / dealer.batch / feeds)
 
-    def feed(number: int) -> tuple[negatives.Chunks, int]:
-        epoch, part = divmod(number, len(spans))
-        first = epoch * len(edges)
-        chosen = order(first + spans[part].start, first + spans[part].stop)
-        return dealer.feed(number, edges[chosen], weights[chosen], pool)
+    def feed(number: int) -> tuple[np.ndarray, int]:
+        ids = order(number * n // feeds, (number + 1) * n // feeds)
+        return np.append(ids, n)[dealer.places(len(ids), steps)], len(ids)
 
-    most = max(span.stop - span.start for span in spans)
-    return dealer.job(model, feed, settings.epochs * len(spans), most), len(spans)
+    source = Source(n + 1, functools.partial(negatives.read, edges, weights))
+    made = dealer.job(model, feed, settings.epochs * feeds, steps)
+    return made._replace(source=source, draw=Draw(dealer.make, pool, settings.seed)), feeds

@@ -82,13 +82,16 @@ def _in_memory(
         validation = score and loop.Validation(score, every, settings.patience)
         state = tables.start(init, len(graph.types), settings.seed, start.tables, job.sharded)
         run.begin(folder, record, job, state)
-        return *loop.train(run.task(settings, job, state, place, validation), verbose), feeds
+        return *loop.train(
+            run.task(settings, job, state, place, validation), verbose
+        ), feeds * job.steps
 
     watched = graph_scores.watched(graph.valid, settings.seed)
-    params, history, feeds = train(
+    params, history, epoch_steps = train(
         settings, len(graph.train), folder, lambda p: float(np.mean(1 / rank(p, watched)[1]))
     )
     best = int(np.argmax([line.get("valid_score", -1) for line in history]))
+    best_epoch = int(history[best]["step"] // epoch_steps)
     trained, ranks = time.monotonic(), rank(params, graph.test)
     results, by_relation = graph_scores.report(graph.test, ranks, graph.names.relations, settings)
     results = {
@@ -97,12 +100,12 @@ def _in_memory(
         **graph.sizes,
         **graph.counts,
         "best_step": history[best]["step"],
-        "best_epoch": (best + 1) // feeds,
+        "best_epoch": best_epoch,
         **graph_scores.timings(history, began, read, trained),
     }
     if settings.refit:
         log.info("Training again on all the edges. The figures are those of the first model.")
-        epochs = settings.epochs if settings.decay else (best + 1) // feeds
+        epochs = settings.epochs if settings.decay else best_epoch
         again, params = dataclasses.replace(settings, epochs=epochs), None
         params = train(again, len(graph.weights), folder and folder / "refit")[0].params
 

@@ -18,7 +18,7 @@ from ..errors import InputError
 from ..io.examples import Layout, Rows
 from ..settings import VAE
 from ..training import devices
-from ..training.job import Job, shuffled
+from ..training.job import MAX_IDS, Job, Source, shuffled
 
 BUDGET = 4e12
 """The multiplications, in forward passes, that a run with automatic `epochs` may make."""
@@ -29,6 +29,9 @@ ROUND_NUMBERS = 1 << 23
 """The most numbers in the batches of a round."""
 
 _ROUND_PRODUCTS = 3e10
+_ACCELERATED = 8, 300
+"""How many times as many numbers, and products, a round has on an accelerator."""
+
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 
 
@@ -127,23 +130,26 @@ def job(
     n, batch = len(train), min(settings.batch_size, len(train))
     steps = math.ceil(settings.epochs * n / batch)
     cost = batch * _products(settings, layout) * getattr(settings, "samples", 1)
-    longest = max(1, min(_ROUND_PRODUCTS // cost, ROUND_NUMBERS // (batch * train.shape[1])))
-    rounds = max(math.ceil(steps / longest), min(steps, 40))
+    more = _ACCELERATED if devices.are_accelerators() else (1, 1)
+    held = more[0] * ROUND_NUMBERS // (batch * train.shape[1])
+    each = int(max(1, min(held, more[1] * _ROUND_PRODUCTS // cost, steps // 40)))
+    rounds = round(steps / each)
+    if rounds * each > MAX_IDS:
+        raise InputError(f"This run has over {MAX_IDS:,} steps. Lower epochs, or raise batch_size.")
     as_bytes = train.unit == 255  # Pixels travel as they are stored.
     order = shuffled(n, settings.seed)
 
     def feed(number: int) -> tuple[np.ndarray, int]:
-        rows = order(*(i * steps // rounds * batch for i in (number, number + 1)))
-        return rows.reshape(-1, batch), len(rows)
+        rows = order(number * each * batch, (number + 1) * each * batch)
+        return rows.reshape(each, batch), len(rows)
 
-    def load(batches: np.ndarray) -> np.ndarray:
-        rows = batches.ravel()
+    def read(rows: np.ndarray) -> np.ndarray:
         x = np.asarray(train.source[train.ids[rows]]) if as_bytes else scaling.apply(train[rows])
-        return x.reshape(*batches.shape, -1)
+        return x.reshape(len(rows), -1)
 
     numbers |= {name: getattr(settings, name) for name in ("seed", "learning_rate", "weight_decay")}
-    step, most = _Step(descend, model, batch, steps, as_bytes), math.ceil(steps / rounds)
-    return Job(step, feed, rounds, most, cpu_options=_CPU_OPTIONS, numbers=numbers, load=load)
+    step, source = _Step(descend, model, batch, rounds * each, as_bytes), Source(n, read)
+    return Job(step, feed, rounds, each, source=source, cpu_options=_CPU_OPTIONS, numbers=numbers)
 
 
 def shortened(settings: Any, train: Rows, steps: int) -> tuple[Any, Rows]:

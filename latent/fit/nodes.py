@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -11,17 +12,18 @@ import jax
 import numpy as np
 from scipy.sparse import csr_array
 
-from .. import figures, search
+from .. import arrays, draws, figures, search
 from ..embedding import Embedding
 from ..errors import require_choice
 from ..evaluation import nodes as evaluate
 from ..graphs import adjacency, walks
 from ..io import edges, files, runs
 from ..settings import NetMF, Node2Vec
+from ..training import devices
 from . import run, sharing, trained
 
 _LANES = 8192
-"""The most walks that are made in one call."""
+"""The most walks that are made at once on a CPU, to fit its cache."""
 
 log = logging.getLogger(__name__)
 
@@ -51,16 +53,16 @@ class NodeModel(trained.Trained):
         }
         groups = self.groups[rows] if len(labelled) > 2 else None
         drawn = figures.scatter(figures.project(unit), "Nodes", groups, names)
-        arrays = {**self.params, "groups": self.groups}
-        trained.finish(folder, self.embedding, arrays, self.results, {"map": drawn})
+        stored = {**self.params, "groups": self.groups}
+        trained.finish(folder, self.embedding, stored, self.results, {"map": drawn})
 
     @classmethod
     def load(cls, workdir: files.Location) -> Self:
         kind: Any = Node2Vec if runs.holds(workdir, "node2vec") else NetMF
         reopened: Any = trained.reopen(Path(workdir), kind)
-        results, record, settings, arrays = reopened
-        groups = arrays.pop("groups")
-        return cls(results, record, settings, Embedding.load(workdir), arrays, groups)
+        results, record, settings, stored = reopened
+        groups = stored.pop("groups")
+        return cls(results, record, settings, Embedding.load(workdir), stored, groups)
 
 
 class Data(NamedTuple):
@@ -111,26 +113,26 @@ def read(data: Any, labels: Any, asked: Any, known: Sequence[str] = ()) -> tuple
     return Data(network, np.delete(np.arange(m), np.hstack(held)), *held), settings
 
 
-def walker(a: csr_array, settings: Any, most: int) -> Callable[[int, np.ndarray], np.ndarray]:
-    """`(number, starts) ->` a stream of walks, each a line. There may be up to `most` starts."""
-    graph, lanes = adjacency.graph(a), -(-most // -(-most // _LANES))
-    key, options = jax.random.key(settings.seed), (settings.length, settings.p, settings.q)
+def walker(settings: Any, most: int) -> Callable[[draws.Key, Any, adjacency.Graph], Any]:
+    """`(key, starts, graph) ->` a stream of walks, each a line, from up to `most` starts.
+
+    It is a NumPy array if the starts are.
+    """
+    parts = 1 if devices.are_accelerators() else math.ceil(most / _LANES)
+    lanes, options = math.ceil(most / parts), (settings.length, settings.p, settings.q)
 
     @jax.jit
-    def lines(graph: adjacency.Graph, starts: Any, number: int, part: int) -> jax.Array:
-        found = walks.walk(
-            jax.random.fold_in(jax.random.fold_in(key, number), part), graph, starts, *options
-        )
-        return jax.numpy.pad(found, [(0, 0), (0, 1)], constant_values=walks.END)
+    def walked(key: draws.Key, starts: Any, graph: adjacency.Graph) -> jax.Array:
+        keys = jax.random.wrap_key_data(draws.split(key, parts), impl="threefry2x32")
+        found = jax.lax.map(lambda x: walks.walk(x[0], graph, x[1], *options), (keys, starts))
+        return jax.numpy.pad(found, [(0, 0), (0, 0), (0, 1)], constant_values=walks.END).ravel()
 
-    def stream(number: int, starts: np.ndarray) -> np.ndarray:
-        padded = np.pad(
-            starts.astype(np.int32), (0, -len(starts) % lanes), constant_values=walks.END
-        )
-        parts = [lines(graph, part, number, i) for i, part in enumerate(padded.reshape(-1, lanes))]
-        return np.concatenate(parts)[: len(starts)].ravel()
+    def lines(key: draws.Key, starts: Any, graph: adjacency.Graph) -> Any:
+        xp, spare = arrays.library(starts), parts * lanes - len(starts)
+        padded = xp.pad(starts.astype(np.int32), (0, spare), constant_values=walks.END)
+        return xp.asarray(walked(key, padded.reshape(parts, lanes), graph))
 
-    return stream
+    return lines
 
 
 def vectors(params: Tables, settings: Any, table: str | None = None) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 import shutil
 from pathlib import Path
@@ -11,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from .. import draws
 from ..biggraph import model as biggraph
 from ..biggraph import negatives, partitions
 from ..errors import InputError
@@ -85,7 +87,7 @@ def job(
     dealer = graph_job.Dealer(settings, math.ceil(graph.loads.max() / laps), 2 * size)
     rng, parts = np.random.default_rng([settings.seed, 2]), len(graph.loads)
     visits = partitions.tour(rng, parts, settings.epochs * laps, lambda *visit: load(*visit) > 0)
-    rounds = [_Round(*visit, span) for visit in visits for span in dealer.rounds(load(*visit))]
+    rounds = [_Round(*visit, span) for visit in visits for span in _spans(load(*visit), dealer)]
     population = np.append(np.bincount(graph.types), 1)
 
     @functools.lru_cache(1)
@@ -98,7 +100,10 @@ def job(
     def feed(number: int) -> tuple[negatives.Chunks, int]:
         lap, pair, span = rounds[number]
         edges, pool = visited(lap, pair)
-        return dealer.feed(number, edges["ids"][span], edges["weight"][span], pool)
+        count, key = span.stop - span.start, draws.key(settings.seed, number)
+        places = dealer.places(count, math.ceil(count / dealer.batch)) % (count + 1)
+        dealt = negatives.read(edges["ids"][span], edges["weight"][span], places)
+        return dealer.make(key, dealt, pool), count
 
     fresh = jax.jit(functools.partial(_fresh, graph, model, settings, block))
     needs, most = [r.pair for r in rounds], max(r.span.stop - r.span.start for r in rounds)
@@ -108,7 +113,19 @@ def job(
 
     first = jax.jit(lambda: _blank(_fresh(graph, model, settings, 2 * size, parts, 0)))()
     model = dataclasses.replace(model, places=partitions.Places(size, parts))
-    return dealer.job(model, feed, len(rounds), most)._replace(pager=pager), first
+    made = dealer.job(model, feed, len(rounds), math.ceil(most / dealer.batch))
+    return made._replace(pager=pager, ragged=True), first
+
+
+def _spans(edges: int, dealer: graph_job.Dealer) -> list[slice]:
+    """Even runs of whole batches that cover a bucket.
+
+    Checkpoints count them, so they are the same on every back end.
+    """
+    steps = math.ceil(edges / dealer.batch)
+    feeds = math.ceil(steps / dealer.longest(accelerated=False))
+    ends = (min(edges, i * steps // feeds * dealer.batch) for i in range(feeds + bool(feeds)))
+    return [slice(*span) for span in itertools.pairwise(ends)]
 
 
 def _blank(state: biggraph.State) -> biggraph.State:
@@ -155,4 +172,4 @@ def _pool(
         return np.concatenate([np.pad(x, (0, size - len(x)), constant_values=fill) for x in parts])
 
     popularity = graph_job.popularity(placed(graph.degrees, 0), settings)
-    return negatives.Pool(placed(graph.types, len(population) - 1), popularity, population)
+    return negatives.Pool.of(placed(graph.types, len(population) - 1), popularity, population)

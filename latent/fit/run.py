@@ -16,7 +16,7 @@ import numpy as np
 from ..errors import InputError
 from ..io import files, runs
 from ..settings import Settings, Training
-from ..training import devices, loop, rounds
+from ..training import devices, feeds, loop
 from ..training.job import Job
 from . import own
 from .trained import AnySettings, announce
@@ -111,7 +111,7 @@ def _require_agreement(fingerprint: str, settings: Settings) -> None:
 def begin(folder: Path | None, record: dict[str, Any], job: Job, state: Any) -> None:
     """Records the run in `folder`, once a user's own functions have been traced without fault."""
     if own.fields(record):
-        batches = rounds.prepare(job, 0)[0]
+        batches = feeds.on_host(job, 0)[0]
         batch = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[1:], x.dtype), batches)
         with own.blamed(record):
             jax.eval_shape(

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from .. import draws
 from ..embedding import Embedding
-from ..graphs import adjacency
+from ..graphs import adjacency, walks
 from ..io import files, runs
 from ..settings import Node2Vec
+from ..text import windows
 from ..text import word2vec as method
 from ..training import loop
-from ..training.job import Job, shuffled
+from ..training.job import Job, Source, shuffled
 from . import nodes, run, tables, word_job
 from .nodes import NodeModel
 
@@ -78,27 +80,34 @@ def _resolve(asked: Any, n: int, dim: int | None) -> Any:
         {"dim": min(128, max(2, n // 2)), "epochs": epochs, "weight_decay": 0.1}
     )
     tokens *= settings.epochs
-    chosen = word_job.optimization(
-        settings, tokens // 5, copies=tokens >= 5_000_000 and n * settings.dim <= 5e7
-    )
-    return settings.filled(chosen)
+    return settings.filled(word_job.optimization(settings, tokens // 5, tokens))
 
 
 def _job(a: csr_array, model: method.Model, settings: Any) -> Job:
     """Walks are made a round at a time. Noise follows how often a trial set meets a node."""
     n, origins = a.shape[0], np.flatnonzero(np.diff(a.indptr))
     total, workers = len(origins) * settings.walks * settings.epochs, settings.workers
-    # A merge of the workers' copies touches every row, so a large graph gets longer rounds.
-    size = max(100_000, min(500_000, total * settings.length // 40), 8 * n * (workers > 1))
+    size = word_job.feed_size(total * settings.length, n, model, settings)
     feeds = workers * math.ceil(total / workers / max(1, size // settings.length))
-    most = math.ceil(total / feeds)
-    stream, order = nodes.walker(a, settings, most), shuffled(len(origins), settings.seed)
+    most, order = math.ceil(total / feeds), shuffled(len(origins), settings.seed)
+    starts, graph = np.append(origins, walks.END).astype(np.int32), adjacency.graph(a)
+    lines = nodes.walker(settings, most)
 
-    def read(number: int) -> np.ndarray:
-        return stream(
-            number, origins[order(number * total // feeds, (number + 1) * total // feeds)]
-        )
+    def chosen(first: int, last: int) -> np.ndarray:
+        return np.pad(order(first, last), (0, most - (last - first)), constant_values=len(origins))
 
-    trial = range(min(feeds, math.ceil(len(origins) / most)))
-    counts = 1 + sum(np.bincount(read(number) + 1, minlength=n + 1)[1:] for number in trial)
-    return word_job.of_stream(read, feeds, most * settings.length, counts, model, settings)
+    trials, counts = math.ceil(min(total, max(len(origins), 100)) / most), np.zeros(n, np.int64)
+    for i in range(trials):
+        key, ids = draws.key(settings.seed, i, 1), order(i * most, (i + 1) * most)
+        counts += np.bincount(lines(key, starts[ids], graph) + 1, minlength=n + 1)[1:]
+    length = counts.sum() / (trials * most)
+    kept = float(counts @ windows.keep_probability(counts + 1, settings.subsample)) / trials
+    # Dead ends and subsampling shorten a feed by chance, which the trial shows only roughly.
+    room = min(most * settings.length, kept + 5 * (kept * settings.length) ** 0.5)
+
+    def feed(number: int) -> tuple[np.ndarray, int]:
+        first, last = (i * total // feeds for i in (number, number + 1))
+        return chosen(first, last), round((last - first) * length)
+
+    stream = word_job.Stream(feed, feeds, room, Source(len(starts), starts.take), lines, graph)
+    return word_job.of_stream(stream, counts + 1, model, settings)

@@ -4,25 +4,30 @@ import contextlib
 import dataclasses
 import functools
 import math
-import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
+from .. import draws, threads
 from ..errors import InputError
 from ..io.corpus import Corpus, default_min_count
 from ..settings import Word2Vec
 from ..text import epochs, windows, word2vec
-from ..text.vocabulary import BREAK
 from ..training import devices, loop
-from ..training.job import Job
+from ..training.job import Draw, Job, Source, Workers
 from . import own, run, tables
 
-ROUND = {"skipgram": 1_000_000, "cbow": 2_000_000}
-"""Tokens between merges of the workers' copies. Longer rounds cost accuracy."""
+FEED, ACCELERATOR_FEED = 1_000_000, 16_000_000
+"""The most tokens in a feed."""
+
+MOST_WORKERS = {"skipgram": 16, "cbow": 4}
+"""As many as stay within a point of one worker's accuracy."""
+
+_LEAST_FEED = 50_000
+"""With fewer tokens between merges, a further worker gains nothing."""
 
 _GROUP = windows.GROUP * windows.CENTRES
 
@@ -36,9 +41,22 @@ _CPU_OPTIONS = {
 }
 
 
+class Stream(NamedTuple):
+    """Lines of tokens, a feed at a time."""
+
+    feed: Callable[[int], tuple[np.ndarray, int]]
+    feeds: int
+    most: float
+    """The tokens that a feed has room for, after subsampling."""
+    source: Source
+    lines: Callable[[draws.Key, Any, Any], windows.Stream] = lambda key, items, _: items.ravel()
+    """From a key, a feed's items and `tables` to its ids."""
+    tables: Any = None
+
+
 def resolve(settings: Any, corpus: Corpus, dim: int) -> Word2Vec:
     """Fills in what the user left open. A small corpus gets more epochs and more decay."""
-    tokens, words = int(corpus.vocabulary.counts.sum()), len(corpus.vocabulary.names)
+    tokens = int(corpus.vocabulary.counts.sum())
     passes = settings.epochs or round(min(200, max(5, 5 * (5e6 / tokens) ** 0.4)))
     decay = 0.02 if settings.architecture == "skipgram" else 0.01
     automatic = {
@@ -48,13 +66,11 @@ def resolve(settings: Any, corpus: Corpus, dim: int) -> Word2Vec:
         "epochs": passes,
         "weight_decay": round(decay * min(6, max(1, passes / 5)), 4),
     }
-    # Copies pay off when merging them is cheap and rounds are a small part of an epoch.
-    copies = tokens >= 15_000_000 and words <= 250_000
-    return settings.filled(automatic | optimization(settings, tokens, copies))
+    return settings.filled(automatic | optimization(settings, tokens, tokens * passes))
 
 
-def optimization(settings: Any, tokens: int, copies: bool) -> dict[str, Any]:
-    """The automatic optimiser, rate, batch and workers. `copies` allows more than one of those."""
+def optimization(settings: Any, tokens: int, trained: int) -> dict[str, Any]:
+    """The automatic optimiser, rate, batch and workers, for so many tokens `trained` in all."""
     skipgram, on_cpu = settings.architecture == "skipgram", not devices.are_accelerators()
     optimizer = settings.optimizer or ("adagrad" if settings.loss in word2vec.PLAIN else "sgd")
     rates = {"sgd": 0.05, "adagrad": 0.2} if skipgram else {"sgd": 0.25, "adagrad": 0.1}
@@ -64,13 +80,14 @@ def optimization(settings: Any, tokens: int, copies: bool) -> dict[str, Any]:
     # The cap on a row's repeats bites harder in a larger batch, so the rate rises with it.
     small, large, factor = _LARGE[settings.architecture]
     gain = np.interp(math.log(batch), np.log([small, large]), [1, factor])
-    copies &= on_cpu and optimizer == "sgd" and jax.device_count() == 1
+    is_shared = on_cpu and optimizer == "sgd" and jax.device_count() == 1
+    most = min(threads.cores(), MOST_WORKERS[settings.architecture]) if is_shared else 1
     rates["sgd"] = float(f"{rates['sgd'] * gain / max(1, load):.3g}")
     return {
         "optimizer": optimizer,
         "learning_rate": rates.get(str(optimizer).removeprefix("row_"), 0.01),
         "batch_size": batch,
-        "workers": min(_cores(), 4) if copies else 1,
+        "workers": max(n for n in range(1, most + 1) if _between_merges(trained, n) >= _LEAST_FEED),
     }
 
 
@@ -97,7 +114,7 @@ def learn(
     ):
         shard = model.loss != "softmax" and settings.shard
         remedy = "Lower dim, keep fewer words or nodes, or use more devices."
-        sharded = tables.need_shards(init, words, shard, has_workers * settings.workers, remedy)
+        sharded = tables.need_shards(init, words, shard, has_workers, remedy)
         job = job_of(dataclasses.replace(model, sharded=sharded))._replace(sharded=sharded)
         state = tables.start(init, words, settings.seed, old, sharded)
         run.begin(folder, record, job, state)
@@ -120,57 +137,89 @@ def _model(settings: Any, old: tuple[Any, Any]) -> word2vec.Model:
 
 def job(corpus: Corpus, skipped: np.ndarray, model: word2vec.Model, settings: Any) -> Job:
     """`settings` are resolved. The tokens at the positions `skipped` are not trained on."""
-    counts, workers, window = corpus.vocabulary.counts, settings.workers, settings.window
+    counts, workers = corpus.vocabulary.counts, settings.workers
     if len(corpus.ids) < workers * epochs.BLOCK * (workers > 1):
         raise InputError(f"Several workers need {epochs.BLOCK:,} tokens each.")
+    blocks = epochs.Blocks(corpus.ids, skipped)
+    tokens, kept = blocks.tally(windows.keep_probability(counts, settings.subsample))
+    size = feed_size(len(corpus.ids) * settings.epochs, len(counts), model, settings)
+    feeds = workers * max(1, round(len(corpus.ids) / max(size, epochs.BLOCK) / workers))
+    hand, most = epochs.deal(kept, feeds, settings.seed)
+
+    def feed(number: int) -> tuple[np.ndarray, int]:
+        return hand(number), int(tokens[hand(number)].sum())
+
+    most += 3 * most**0.5 * bool(settings.subsample)
+    stream = Stream(feed, settings.epochs * feeds, most, Source(len(blocks), blocks.read))
+    return of_stream(stream, counts, model, settings)
+
+
+def feed_size(trained: int, words: int, model: word2vec.Model, settings: Any) -> int:
+    """The tokens for one worker's round, in a run that trains on so many in all."""
+    size, budget = _between_merges(trained, settings.workers), 10**10
+    if devices.are_accelerators() and settings.workers == 1:
+        size, budget = ACCELERATOR_FEED, 20 * budget
     # Costly settings get shorter rounds, so that progress and Ctrl-C stay prompt.
-    scored = len(counts) if model.loss == "softmax" else 2 * window + model.noise_words(window)
-    size = min(ROUND[settings.architecture] // workers, 10**10 // (scored * settings.dim))
-    size = max(size, 8 * _tiles(settings) * windows.CENTRES)
-    read, feeds, most = epochs.rounds(corpus.ids, skipped, size, settings.seed, workers)
-    return of_stream(read, settings.epochs * feeds, most, counts, model, settings)
+    window = settings.window
+    scored = words if model.loss == "softmax" else 2 * window + model.noise_words(window)
+    size = min(size, budget // (scored * max(100, settings.dim)))
+    return max(size, 8 * _tiles(settings) * windows.CENTRES)
 
 
-def of_stream(
-    read: Callable[[int], np.ndarray],
-    feeds: int,
-    most: int,
-    counts: Any,
-    model: word2vec.Model,
-    settings: Any,
-) -> Job:
-    """`read(number)` gives each of so many `feeds`: lines of up to `most` tokens in all."""
+def of_stream(stream: Stream, counts: Any, model: word2vec.Model, settings: Any) -> Job:
     tiles, noise = _tiles(settings), model.noise_words(settings.window)
-    keep = windows.keep_probability(counts, settings.subsample)
+    steps = max(1, math.ceil(stream.most / tiles / windows.CENTRES))
+    keep = windows.keep_odds(windows.keep_probability(counts, settings.subsample))
+    odds = windows.noise_odds(counts)
 
-    def feed(number: int) -> tuple[windows.Tiles, int]:
-        rng, ids = np.random.default_rng([settings.seed, number, 1]), read(number)
-        kept = windows.subsample(rng, ids, keep)
-        batches = windows.batches(
-            rng, kept, counts, window=settings.window, tiles=tiles, noise=noise
-        )
-        return batches, int(np.count_nonzero(ids != BREAK))
+    def make(key: draws.Key, items: Any, tables: Any) -> windows.Tiles:
+        (line_key, thin_key, cut_key), (keep, odds, own) = draws.split(key, 3), tables
+        ids = windows.thin(thin_key, stream.lines(line_key, items, own), keep)
+        return windows.cut(cut_key, ids, odds, (steps, tiles), settings.window, noise)
+
+    workers = None
+    if settings.workers > 1:
+        narrow = functools.partial(_narrow, len(counts), model)
+        typical = windows.draw_noise(draws.key(settings.seed), odds, 1, 256)[0]
+        workers = Workers(settings.workers, narrow, typical, model.frozen)
+        model = dataclasses.replace(model, frozen=(0, 0))
 
     def step(state: word2vec.State, tiles: windows.Tiles, done: Any, axis_name: str | None) -> Any:
         rate = settings.learning_rate * (1 - done)
         state, loss = word2vec.step(state, tiles, rate, model, axis_name)
         return state, {"loss": loss}
 
-    rounds, max_steps = feeds // settings.workers, math.ceil(most / tiles / windows.CENTRES)
     untrained = math.log(len(counts)) if model.loss == "softmax" else settings.negatives + 1
     ceiling = math.inf if callable(model.loss) else 10 * untrained
     return Job(
         step,
-        feed,
-        rounds,
-        max_steps,
+        stream.feed,
+        stream.feeds // settings.workers,
+        steps,
         unit="tokens",
-        workers=settings.workers,
+        source=stream.source,
+        draw=Draw(make, (keep, odds, stream.tables), settings.seed),
+        workers=workers,
         cpu_options=_CPU_OPTIONS,
         max_loss=ceiling,
         padding=windows.Tiles(len(counts), 0, 0, len(counts)),  # type: ignore[arg-type]
         multiple=windows.GROUP if model.architecture == "cbow" else 1,
     )
+
+
+def _between_merges(trained: int, workers: int) -> int:
+    """Each worker's tokens. More workers drift further apart, so they are merged more often."""
+    if workers == 1:
+        return FEED
+    return min(FEED, int(min(4 * FEED, trained / 20) / math.log2(workers) / workers))
+
+
+def _narrow(words: int, model: word2vec.Model, tiles: windows.Tiles) -> tuple[windows.Tiles, Any]:
+    """The tiles on the rows that they touch, and those rows of U and of V."""
+    tiles, ids, text = windows.narrowed(tiles, words)
+    if model.loss == "softmax":  # Its normaliser touches every output row.
+        ids = np.append(ids, np.delete(np.arange(words, dtype=np.int32), ids))
+    return tiles, word2vec.by_role(model.architecture, ids[:text], ids)
 
 
 def _batch(architecture: str, tokens: int, on_cpu: bool) -> int:
@@ -184,7 +233,3 @@ def _batch(architecture: str, tokens: int, on_cpu: bool) -> int:
 
 def _tiles(settings: Any) -> int:
     return windows.GROUP * math.ceil(settings.batch_size / _GROUP)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -203,7 +203,7 @@ def _hold_out(folder: Path, loads: np.ndarray, held: np.ndarray, entities: int, 
     size = triples.held_out_size(total)
     chosen = np.random.default_rng(seed).choice(total, min(total, size * len(empty)), replace=False)
     splits = np.repeat(empty, size)[: len(chosen)]
-    degrees, found = np.zeros(entities, np.int32), [held]
+    degrees, found = np.zeros(entities, np.int64), [held]
     for pair in _pairs(len(loads)):
         edges, here = _read(_bucket(folder, pair)), (chosen >= 0) & (chosen < loads[pair])
         edges["split"][chosen[here]] = splits[here]
@@ -211,8 +211,9 @@ def _hold_out(folder: Path, loads: np.ndarray, held: np.ndarray, entities: int, 
         chosen, edges = chosen - len(edges), edges.compress(edges["split"] == 0)
         _bucket(folder, pair).write_bytes(edges.data)
         loads[pair] = loads[pair[::-1]] = len(edges)
-        np.add.at(degrees, edges["ids"][:, ::2].ravel(), np.int32(1))
+        np.add.at(degrees, edges["ids"][:, ::2].ravel(), 1)
     held = np.concatenate(found)
+    degrees = degrees.clip(max=2**31 - 1).astype(np.int32)
     return degrees, *(held["ids"][held["split"] == split] for split in (1, 2))
 
 

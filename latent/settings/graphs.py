@@ -54,7 +54,7 @@ class Node2Vec(Walks, Training):
     optimizer: str | Callable | None = row_optimizer(None)
     batch_size: int | None = setting(None, "Centre nodes a step.", least=1, most=1 << 20)
     workers: int | None = setting(
-        None, "CPU threads, each with its own copy of the tables.", least=1, most=64
+        None, "CPU threads, each with its own copy of the rows in use.", least=1, most=64
     )
     shard: bool | None = sharding()
     export: str = setting(

@@ -38,7 +38,7 @@ class Word2Vec(Training):
     optimizer: str | Callable | None = row_optimizer(None)
     batch_size: int | None = setting(None, "Centre words a step.", least=1, most=1 << 20)
     workers: int | None = setting(
-        None, "CPU threads, each with its own copy of the tables.", least=1, most=64
+        None, "CPU threads, each with its own copy of the rows in use.", least=1, most=64
     )
     shard: bool | None = sharding()
     export: str | None = setting(

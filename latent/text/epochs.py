@@ -1,16 +1,17 @@
-"""Deals a corpus out in shuffled rounds, so that training never holds more than one in memory."""
+"""Deals a corpus out in shuffled blocks, so that training need never hold all of it."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
-from .vocabulary import BREAK
+from .vocabulary import BREAK, SKIPPED
 
-BLOCK = 8192
-"""Ids read together. Windows stop at a block's ends, which costs about a pair in 2,000."""
+BLOCK = 2048
+"""Ids read together. Windows stop at a block's ends, which costs about a pair in 500."""
 
 Ids = Int[np.ndarray, " stream"]
 
@@ -35,25 +36,59 @@ def hold_out(rng: np.random.Generator, ids: Ids, counts: Int[np.ndarray, " words
     return HeldOut(positions, np.asarray(ids[positions]), np.hstack(sides))
 
 
-def rounds(
-    ids: Ids, skipped: Int[np.ndarray, " n"], size: int, seed: int, multiple: int = 1
-) -> tuple[Callable[[int], Ids], int, int]:
-    """`read(round)`, the number of rounds in an epoch, and the most ids that a round has.
+class Blocks:
+    """A stream as rows of `BLOCK` ids and a `BREAK`. The last row is empty, to serve as padding.
 
-    An epoch reads every id once, but for those at the sorted positions `skipped`. A round is
-    about `size` ids, in blocks from all over the corpus.
+    The tokens at the sorted positions `skipped` read as `SKIPPED`.
     """
-    blocks = math.ceil(len(ids) / BLOCK)
-    count = multiple * min(blocks // multiple, math.ceil(len(ids) / size / multiple))
 
-    def block(start: int) -> Ids:
-        first, last = np.searchsorted(skipped, [start, start + BLOCK])
-        kept = np.delete(ids[start : start + BLOCK], skipped[first:last] - start)
-        return np.append(kept, np.int32(BREAK))
+    def __init__(self, ids: Ids, skipped: Int[np.ndarray, " n"]) -> None:
+        self._ids, self._skipped = np.asarray(ids), skipped
 
-    def read(number: int) -> Ids:
-        epoch, part = divmod(number, count)
-        order = np.random.default_rng([seed, epoch]).permutation(blocks)
-        return np.concatenate([block(i * BLOCK) for i in order[part::count]])
+    def __len__(self) -> int:
+        return math.ceil(len(self._ids) / BLOCK) + 1
 
-    return read, count, min(len(ids), math.ceil(blocks / count) * BLOCK)
+    def read(self, numbers: Int[np.ndarray, " n"]) -> Int[np.ndarray, "n width"]:
+        whole, rest = divmod(len(self._ids), BLOCK)
+        rows, starts = (
+            np.full((len(numbers), BLOCK + 1), BREAK, np.int32),
+            np.int64(numbers) * BLOCK,
+        )
+        is_whole = numbers < whole
+        rows[is_whole, :BLOCK] = self._ids[: whole * BLOCK].reshape(-1, BLOCK)[numbers[is_whole]]
+        rows[numbers == whole, :rest] = self._ids[whole * BLOCK :]
+        first, last = self._skipped.searchsorted([starts, starts + BLOCK])
+        owners = np.repeat(np.arange(len(numbers)), last - first)
+        skipped = self._skipped[np.arange(len(owners)) + (last - np.cumsum(last - first))[owners]]
+        rows[owners, skipped % BLOCK] = SKIPPED
+        return rows
+
+    def tally(self, keep: Float[np.ndarray, " words"]) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's tokens, and how many of them subsampling is expected to keep."""
+        keep = np.append(keep, np.zeros(2, keep.dtype))
+        parts = map(self.read, np.array_split(np.arange(len(self)), math.ceil(len(self) / 128)))
+        sums = [(np.count_nonzero(rows >= 0, 1), keep.take(rows).sum(1)) for rows in parts]
+        tokens, kept = map(np.concatenate, zip(*sums, strict=True))
+        return tokens, kept
+
+
+def deal(
+    loads: Float[np.ndarray, " blocks"], hands: int, seed: int
+) -> tuple[Callable[[int], np.ndarray], float]:
+    """`number ->` the blocks of that hand, and the most load that a hand has.
+
+    So many `hands` make an epoch, which deals every block once. Each hand gets one of every run of
+    blocks of like load, so all are nearly equal. The last block fills out those that are short.
+    """
+    real = len(loads) - 1
+    by_load = np.pad(
+        np.argsort(-loads[:real], kind="stable"), (0, -real % hands), constant_values=real
+    )
+    runs = by_load.reshape(-1, hands)
+
+    @functools.lru_cache(2)
+    def epoch(number: int) -> np.ndarray:
+        return np.random.default_rng([seed, number]).permuted(runs, axis=1).T
+
+    most = float(loads[runs[:, 0]].sum(dtype=float))
+    return lambda number: epoch(number // hands)[number % hands], most

@@ -1,16 +1,17 @@
 """Cuts a stream of word ids into tiles: runs of centre words with the contexts around them.
 
 Neighbouring centres share nearly all their contexts, so a tile reads and writes each row once
-for all the pairs that it is in. This is host work, in NumPy.
+for all the pairs that it is in. `thin` and `cut` take NumPy or JAX arrays, and
+give the same tiles from either.
 """
 
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Array, Float, Int
-from numpy.lib.stride_tricks import sliding_window_view
+from jaxtyping import Array, Float, Int, UInt32
 
+from .. import arrays, draws
 from .vocabulary import BREAK
 
 CENTRES = 22
@@ -18,6 +19,9 @@ CENTRES = 22
 
 GROUP = 8
 """CBOW deals its noise within groups of this many tiles, so a device takes whole groups."""
+
+Stream = Int[Array | np.ndarray, " tokens"]
+Odds = UInt32[Array | np.ndarray, " _"]
 
 
 class Tiles(NamedTuple):
@@ -52,32 +56,25 @@ def keep_probability(
     return np.minimum(1, np.sqrt(ratio) + ratio).astype(np.float32)
 
 
-def subsample(
-    rng: np.random.Generator, ids: Int[np.ndarray, " tokens"], keep: Float[np.ndarray, " words"]
-) -> Int[np.ndarray, " kept"]:
-    """Keeps each token with its word's probability, and every line break."""
-    keep = np.append(keep, np.float32(1))  # BREAK is -1.
-    return ids.compress(rng.random(len(ids), np.float32) < keep.take(ids))
+def keep_odds(keep: Float[np.ndarray, " words"]) -> Odds:
+    """For `thin`. Counted from the end, the last two entries are those of `SKIPPED` and `BREAK`."""
+    return draws.thresholds(np.append(keep, [0, 1]))
 
 
-def draw_noise(
-    rng: np.random.Generator, counts: Int[np.ndarray, " words"], shape: tuple[int, ...]
-) -> Int[np.ndarray, "..."]:
-    """Words with probability proportional to count^0.75.
-
-    The draw is stratified: the last axis takes one word from each equal slice of the
-    distribution, so that every tile sees both frequent and rare words.
-    """
+def noise_odds(counts: Int[np.ndarray, " words"]) -> Odds:
+    """For `cut`: where each word's share of count^0.75 ends, but for the last's."""
     cumulative = np.cumsum(counts**0.75)
-    edges = np.floor(cumulative / cumulative[-1] * math.prod(shape) + rng.random()).astype(np.int64)
-    words = np.repeat(np.arange(len(counts), dtype=np.int32), np.diff(edges, prepend=0))
-    strata = words.reshape(shape[-1], math.prod(shape[:-1]))
-    return rng.permuted(strata, axis=1).T.reshape(shape)
+    return draws.thresholds(cumulative[:-1] / cumulative[-1])
+
+
+def subsample(rng: np.random.Generator, ids: Stream, keep: Float[np.ndarray, " words"]) -> Any:
+    """Keeps each token with its word's probability, and every line break."""
+    return thin(draws.key_from(rng), ids, keep_odds(keep))
 
 
 def batches(
     rng: np.random.Generator,
-    ids: Int[np.ndarray, " tokens"],
+    ids: Stream,
     counts: Int[np.ndarray, " words"],
     *,
     window: int,
@@ -90,30 +87,82 @@ def batches(
     """
     if ids.size and not BREAK <= ids.min() <= ids.max() < len(counts):
         raise ValueError(f"ids must be {BREAK} for a line break, or from 0 to {len(counts) - 1}.")
-    words, before, after = _reach(ids, window)
-    steps = max(1, math.ceil(len(words) / (tiles * CENTRES)))
-    order = rng.permutation(steps * tiles).reshape(steps, tiles)
+    steps = max(1, math.ceil(np.count_nonzero(ids >= 0) / (tiles * CENTRES)))
+    return cut(draws.key_from(rng), ids, noise_odds(counts), (steps, tiles), window, noise)
 
-    def cut(values: np.ndarray, margin: int, fill: int) -> np.ndarray:
-        spare = (order.size + 1) * CENTRES - len(values)
-        padded = np.pad(values, (margin, spare + margin), constant_values=fill)
-        return sliding_window_view(padded, CENTRES + 2 * margin)[::CENTRES][order]
 
+def thin(key: draws.Key, ids: Stream, odds: Odds) -> Stream:
+    return arrays.compress(ids, draws.bits(key, ids.shape) <= odds.take(ids), BREAK)
+
+
+def cut(
+    key: draws.Key, ids: Stream, odds: Odds, shape: tuple[int, int], window: int, noise: int
+) -> Tiles:
+    """`batches`, with that `shape` of (steps, tiles). Words beyond its room are left out."""
+    xp, count = arrays.library(ids), math.prod(shape)
+    order_key, noise_key = draws.split(key, 2)
+    order = draws.permutation(order_key, count).reshape(shape)
+    places = arrays.places(ids >= 0, count * CENTRES)
+    words = (
+        xp.append(ids, len(odds) + xp.ones(1, np.int32)).astype(np.int32, copy=False).take(places)
+    )
+
+    def dealt(values: Any) -> Any:
+        return values.reshape(-1, CENTRES).take(order, 0)
+
+    # A tile's words lie in a few runs of `CENTRES`, of the stream moved along by a window.
+    runs = 1 + math.ceil(2 * window / CENTRES)
+    words = xp.pad(words, (window, runs * CENTRES - window), constant_values=len(odds) + 1)
+    spans = words.reshape(-1, CENTRES).take(order[..., None] + xp.arange(runs)[None, None], 0)
+    before, after = map(dealt, _reach(places.astype(np.int32, copy=False), len(ids), window))
     return Tiles(
-        cut(words, window, len(counts)),
-        cut(before, 0, 0),
-        cut(after, 0, 0),
-        draw_noise(rng, counts, (steps, tiles, noise)),
+        spans.reshape(*shape, -1)[..., : CENTRES + 2 * window],
+        before,
+        after,
+        draw_noise(noise_key, odds, count, noise).reshape(*shape, noise),
     )
 
 
-def _reach(ids: np.ndarray, window: int) -> tuple[np.ndarray, ...]:
-    """The words without line breaks, and how far each one's window reaches to either side."""
-    is_break = ids == BREAK
-    lengths = np.diff(np.flatnonzero(is_break), prepend=-1, append=len(ids)) - 1
-    ends = np.cumsum(lengths, dtype=np.int32)
-    words = ids[~is_break].astype(np.int32, copy=False)
-    position = np.arange(len(words), dtype=np.int32)
-    before = position - np.repeat(ends - lengths.astype(np.int32), lengths)
-    after = np.repeat(ends - 1, lengths) - position
-    return words, *(np.minimum(side, window).astype(np.int16) for side in (before, after))
+def draw_noise(key: draws.Key, odds: Odds, tiles: int, noise: int) -> Int[Any, "tiles noise"]:
+    """Words with probability proportional to count^0.75.
+
+    The draw is stratified: a tile takes one word from each equal slice of the distribution, so
+    that it sees both frequent and rare words.
+    """
+    xp, (start_key, order_key, turn_key) = arrays.library(odds), draws.split(key, 3)
+    stride = np.uint32((draws.RANGE - 1) // max(1, tiles * noise))
+    points = xp.arange(tiles * noise, dtype=np.uint32) * stride + draws.bits(start_key, (1,))
+    words = xp.searchsorted(odds, points, side="right").astype(np.int32)
+    # Each slice is dealt in one random order, from a start of its own.
+    order = xp.tile(draws.permutation(order_key, tiles), 2)
+    turns = xp.arange(tiles)[:, None] + draws.below(turn_key, xp.full((1, noise), tiles))
+    return words.take(order.take(turns) + tiles * xp.arange(noise)[None])
+
+
+def _reach(places: Any, end: int, window: int) -> tuple[Any, Any]:
+    """How far each word's window reaches to either side, given the words' `places` in a stream."""
+    xp, n = arrays.library(places), len(places)
+    # The breaks that came before a word number its line. Padding has a line to itself.
+    steps = xp.arange(n, dtype=np.int32)
+    lines = xp.where(places < end, places - steps, -2 - steps)
+    padded = xp.pad(lines, window, constant_values=-1)
+    before, after = xp.zeros((2, n), np.int16)
+    for j in range(1, window + 1):
+        before += padded[window - j : window - j + n] == lines
+        after += padded[window + j : window + j + n] == lines
+    return before, after
+
+
+def narrowed(tiles: Tiles, words: int) -> tuple[Tiles, np.ndarray, int]:
+    """NumPy tiles with their words numbered from 0, those words, and how many are of the text.
+
+    The words of the text come first, and then those that are only noise. Padding stays as it is.
+    """
+    is_text, is_noise = np.zeros((2, words + 1), bool)
+    is_text[tiles.words], is_noise[tiles.noise] = True, True
+    text = np.flatnonzero(is_text[:-1])
+    used = np.concatenate([text, np.flatnonzero(is_noise[:-1] > is_text[:-1])]).astype(np.int32)
+    number = np.empty(words + 1, np.int32)
+    number[used], number[words] = np.arange(len(used)), words
+    renumbered = tiles._replace(words=number.take(tiles.words), noise=number.take(tiles.noise))
+    return renumbered, used, len(text)

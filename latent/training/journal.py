@@ -1,5 +1,6 @@
 """What a run leaves on disk as it trains: `metrics.jsonl`, `checkpoints/` and `tensorboard/`."""
 
+import functools
 import json
 import logging
 import shutil
@@ -9,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import orbax.checkpoint as ocp
 
 from ..errors import InputError
 from ..io import files
@@ -25,37 +25,36 @@ class Journal:
     """Checkpoints are numbered by the rounds done. The newest two are kept.
 
     Every process takes part in a checkpoint, and writes its own shards. The leader writes the rest.
+    Orbax takes a second to load, which a run that ends before its first checkpoint is spared.
     """
 
     def __init__(self, workdir: Path, seconds: float, tensorboard: bool = False) -> None:
         self._board: Any = _board(workdir) if tensorboard and devices.is_leader() else None
         self._folder = workdir.resolve() / "checkpoints"
         self._metrics = workdir / "metrics.jsonl"
-        options = ocp.CheckpointManagerOptions(
-            max_to_keep=2, enable_async_checkpointing=False, cleanup_tmp_directories=True
-        )
-        self._manager = ocp.CheckpointManager(
-            self._folder,
-            options=options,
-            item_handlers=ocp.StandardCheckpointHandler(),  # Or it reads the newest to find one.
-        )
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self.has_checkpoints = any(path.name.isdecimal() for path in self._folder.iterdir())
         self._seconds = seconds
         self._next = time.monotonic() + seconds
 
-    @property
-    def has_checkpoints(self) -> bool:
-        return bool(self._manager.all_steps())
+    @functools.cached_property
+    def _manager(self) -> Any:
+        options = _orbax().CheckpointManagerOptions(
+            max_to_keep=2, enable_async_checkpointing=False, cleanup_tmp_directories=True
+        )
+        handler = _orbax().StandardCheckpointHandler()  # Or it reads the newest to find one.
+        return _orbax().CheckpointManager(self._folder, options=options, item_handlers=handler)
 
     def resume(self, state: Any, adopt: Callable[[Any], None]) -> list[dict[str, float]]:
         """Has `adopt` take the newest sound state, or else `state`. Cuts the metrics to match."""
         lines = self._metrics.read_bytes().split(b"\n")[:-1] if self._metrics.exists() else []
-        shapes = jax.tree.map(ocp.utils.to_shape_dtype_struct, state)
-        done, saved = 0, sorted(self._manager.all_steps(), reverse=True)
+        done, saved = 0, sorted(self._manager.all_steps() if self.has_checkpoints else ())[::-1]
         for rounds in saved:
+            shapes = jax.tree.map(_orbax().utils.to_shape_dtype_struct, state)
             try:
                 integrity.require_sound(self._folder / str(rounds))
                 # Not strict, because a sharded table's padding depends on the devices.
-                wanted = ocp.args.StandardRestore(shapes, strict=False)
+                wanted = _orbax().args.StandardRestore(shapes, strict=False)
                 adopt(self._manager.restore(rounds, args=wanted))
             except Exception as error:  # Orbax and TensorStore raise many kinds.
                 if rounds == saved[-1]:
@@ -92,12 +91,12 @@ class Journal:
         return time.monotonic() >= self._next
 
     def save(self, rounds: int, state: Callable[[], Any]) -> None:
-        began = time.monotonic()
+        manager, began = self._manager, time.monotonic()
         saved = state()
         size = memory.size(saved) // jax.process_count()
         try:
             integrity.require_room(self._folder, size)
-            self._manager.save(rounds, args=ocp.args.StandardSave(saved))
+            manager.save(rounds, args=_orbax().args.StandardSave(saved))
         except (OSError, ValueError) as error:  # TensorStore raises the latter.
             raise files.NotWritten(
                 f"No checkpoint can be written in {self._folder}: {error!s:.200}. "
@@ -105,17 +104,24 @@ class Journal:
             ) from error
         if devices.is_leader():
             integrity.seal(self._folder / str(rounds))
-        now = time.monotonic()
+        now, self.has_checkpoints = time.monotonic(), True
         self._next = now + max(self._seconds, (now - began) / MAX_OVERHEAD)
 
     def close(self) -> None:
-        self._manager.close()
+        if "_manager" in vars(self):
+            self._manager.close()
         if self._board:
             self._board.close()
 
     def _mirror(self, metrics: dict[str, float]) -> None:
         for name in metrics.keys() - {"step"} if self._board else ():
             self._board.add_scalar(name, metrics[name], metrics["step"])
+
+
+def _orbax() -> Any:
+    import orbax.checkpoint  # noqa: PLC0415
+
+    return orbax.checkpoint
 
 
 def _board(workdir: Path) -> Any:

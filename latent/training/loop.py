@@ -1,5 +1,6 @@
 """The one training loop: progress, metrics, checkpoints, signals and divergence."""
 
+import collections
 import contextlib
 import logging
 import math
@@ -13,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..errors import Diverged
-from . import devices, memory, progress, rounds, signals
+from . import devices, memory, progress, rounds, signals, workers
 from .job import Job
 
 Metrics = dict[str, float]
@@ -88,6 +89,7 @@ class _Run:
         self.state = devices.place(task.state, task.job.sharded)
         self.best = self.validation and _copy(self.state.params)
         self.history: list[Metrics] = []
+        self.done = 0
         self.scores: list[float] = []
         self.journal: Any = None
         self.error: Exception | None = None
@@ -96,12 +98,12 @@ class _Run:
     def kind(self) -> Any:
         """Runs of one kind can take their rounds together."""
         shapes = tuple(x.shape for x in jax.tree.leaves(self.state))
-        return rounds.program(self.job, self.state), shapes, len(self.history), self.job.max_steps
+        return rounds.program(self.job, self.state), shapes, self.done, self.job.steps
 
     @property
     def is_over(self) -> bool:
         is_spent = self.validation and self.validation.is_spent(self.scores)
-        return bool(self.error or is_spent or len(self.history) >= self.job.rounds)
+        return bool(self.error or is_spent or self.done >= self.job.rounds)
 
     @property
     def outcome(self) -> Outcome:
@@ -128,15 +130,25 @@ class _Run:
         self.history = self.journal.resume(first, self._adopt)
         self.scores = [line["valid_score"] for line in self.history if "valid_score" in line]
         if self.history:
-            log.info("Resuming from step %d.", self.history[-1]["step"])
+            log.info("Resuming from step %d.", step := self.history[-1]["step"])
+            self.done = len(self.history) if self.job.ragged else _rounds_in(step, self.job)
+
+    def pauses_at(self, done: int) -> bool:
+        """Whether the state after so many rounds is scored, or is the last."""
+        return done == self.job.rounds or bool(
+            self.validation and done % self.validation.every == 0
+        )
 
     def take(self, outcome: rounds.Round, seconds: float) -> None:
-        self.state, metrics, steps, units = outcome
-        step = steps + (self.history[-1]["step"] if self.history else 0)
+        """Reads and records a round. Its state is used only where `pauses_at` says so."""
+        self.state, means, steps, units = outcome
+        metrics, self.done = jax.tree.map(float, means), self.done + 1
+        step: float = self.done * steps
+        if self.job.ragged:
+            step = steps + (self.history[-1]["step"] if self.history else 0)
         if not -math.inf < metrics["loss"] < self.job.max_loss:
             raise _diverged(step, f"the loss is {metrics['loss']:.3g}")
-        validation, done = self.validation, len(self.history) + 1
-        if validation and (done % validation.every == 0 or done == self.job.rounds):
+        if (validation := self.validation) and self.pauses_at(self.done):
             own = validation.score(self.state.params), validation.first
             score, first = map(float, devices.agreed(own))  # So that all decide alike.
             if score > max([first, *self.scores]):
@@ -147,13 +159,12 @@ class _Run:
         self.history.append({"step": step, **metrics, **rate})
 
     def note(self, saving: bool) -> None:
-        """Records the last round, and if `saving` or at the end, the state."""
-        saving |= self.is_over
-        if saving and not _is_finite(self.state):
+        """Records the last round, and if `saving`, the state. A long run saves its last too."""
+        if (saving or self.is_over) and not _is_finite(self.state):
             raise _diverged(self.history[-1]["step"], "the state is not finite")
         if self.journal:
             self.journal.record(self.history[-1])
-            if saving:
+            if saving or (self.is_over and (self.journal.has_checkpoints or self.job.pager)):
                 self.journal.save(len(self.history), lambda: self._checkpoint(store=True))
 
     def _adopt(self, checkpoint: tuple[Any, Any]) -> None:
@@ -169,25 +180,38 @@ class _Run:
 
 def _advance(team: list[_Run], heard: list[int], verbose: bool) -> None:
     """A run that is over stays in the computation, whose shapes are fixed, and is not read."""
-    job, done = team[0].job, len(team[0].history)
-    outcomes = rounds.run([run.job for run in team], [run.state for run in team], done)
+    job, done = team[0].job, team[0].done
+    start = workers.run if job.workers else rounds.run
+    outcomes = start([run.job for run in team], [run.state for run in team], done)
+    # An accelerator's round is read once the next is under way, so that the device never waits.
+    unread, lag = collections.deque[dict[_Run, rounds.Round]](), int(devices.are_accelerators())
     failure: Exception | None = None
     with progress.display(done / job.rounds, verbose and devices.is_leader()) as show:
+        clock = time.monotonic()
         while active := [run for run in team if not run.is_over]:
-            clock = time.monotonic()
             try:
-                ends = dict(zip(team, next(outcomes), strict=True))
+                unread.append(dict(zip(team, next(outcomes), strict=True)))
+                if len(unread) > lag:
+                    jax.block_until_ready(unread[0][active[0]].metrics)
             except Exception as error:
                 failure = error
                 break
-            seconds, done = time.monotonic() - clock, done + 1
+            done += 1
             is_due = any(run.journal and run.journal.due() for run in active)
             stop, is_due = devices.everyone([max(heard, default=0), is_due]).max(0).tolist()
-            for run in active:
-                with run.guard():
-                    run.take(ends[run], seconds)
-                    run.note(bool(stop or is_due))
-                    show(done / job.rounds, _describe(run.history[-1], run.scores, job.unit))
+            pauses = stop or is_due or any(run.pauses_at(done) for run in active)
+            while len(unread) > (0 if pauses else lag):
+                ends = unread.popleft()
+                jax.block_until_ready(ends[active[0]].metrics)
+                seconds = time.monotonic() - clock
+                for run in (run for run in active if not run.error):
+                    with run.guard():
+                        run.take(ends[run], seconds)
+                        run.note(bool(stop or is_due) and not unread)
+                        show(
+                            run.done / job.rounds, _describe(run.history[-1], run.scores, job.unit)
+                        )
+                clock = time.monotonic()
             if stop and not all(run.error for run in active):
                 raise Interrupted(stop)
     if isinstance(failure, memory.TooLarge) and len(active) > 1:  # It comes before any step.
@@ -198,6 +222,12 @@ def _advance(team: list[_Run], heard: list[int], verbose: bool) -> None:
             run.error = failure
     elif heard and not devices.mesh().is_multi_process:
         raise Interrupted(heard[0])
+
+
+def _rounds_in(step: float, job: Job) -> int:
+    """Rounds differ between back ends, so a checkpoint from another resumes at the nearest."""
+    is_last = step == job.rounds * job.round_steps
+    return min(round(step / job.round_steps), job.rounds - (not is_last))
 
 
 def _describe(line: Metrics, scores: list[float], unit: str) -> str:

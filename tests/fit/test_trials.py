@@ -7,7 +7,7 @@ import pytest
 import latent
 from latent.fit import trials
 from latent.io import corpus, examples
-from latent.training import devices, loop, memory, rounds, signals
+from latent.training import devices, feeds, loop, memory, rounds, signals
 from tests.training import cases
 
 
@@ -45,7 +45,7 @@ def test_trials_under_vmap_give_what_each_gives_alone(case, other, monkeypatch):
 
 def test_other_trials_share_out_the_devices_and_all_stop_on_a_signal(tmp_path, monkeypatch):
     wanted = [trial("skipgram", tmp_path / str(seed), seed=seed) for seed in range(2)]
-    prepare, meshes = rounds.prepare, set()
+    prepare, meshes = feeds.on_host, set()
 
     def signalling(job, number):
         meshes.add(tuple(device.id for device in devices.mesh().devices))
@@ -53,7 +53,7 @@ def test_other_trials_share_out_the_devices_and_all_stop_on_a_signal(tmp_path, m
         return prepare(job, number)
 
     with monkeypatch.context() as patch, pytest.raises(loop.Interrupted):
-        patch.setattr(rounds, "prepare", signalling)
+        patch.setattr(feeds, "on_host", signalling)
         list(trials.each("word2vec", wanted))
     assert meshes == {(0, 1), (2, 3)} and len([*tmp_path.glob("*/checkpoints/1")]) == 2
     reads = spy(monkeypatch, corpus, "encode")
@@ -69,7 +69,7 @@ def test_a_team_whose_step_would_not_fit_is_halved(monkeypatch):
         if len(arguments[0]) > 1:
             raise memory.TooLarge
 
-    monkeypatch.setattr(rounds, "_require_room", require_room)
+    monkeypatch.setattr(rounds, "require_room", require_room)
     with devices.using(jax.devices()[:1]):
         found = dict(trials.each("autoencoder", [trial("autoencoder", seed=s) for s in range(3)]))
     assert [model.results["steps"] for model in found.values()] == [6] * 3

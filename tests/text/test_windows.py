@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from latent import draws
 from latent.text import epochs, tokens, windows
-from latent.text.vocabulary import BREAK
+from latent.text.vocabulary import BREAK, SKIPPED
 
 
 @given(st.lists(st.lists(st.integers(0, 9), max_size=60), max_size=12), st.integers(1, 7))
@@ -49,19 +50,46 @@ def test_subsampling_keeps_the_stated_share_and_every_break():
 
 
 def test_noise_follows_counts_to_the_three_quarters():
-    noise = windows.draw_noise(np.random.default_rng(0), np.array([81, 0, 16, 1]), (900, 4))
+    odds = windows.noise_odds(np.array([81, 0, 16, 1]))
+    noise = windows.draw_noise(draws.key(0), odds, 900, 4)
     np.testing.assert_allclose(np.bincount(noise.ravel()), [2700, 0, 800, 100], atol=1)
+    assert (np.count_nonzero(noise == 0, 1) >= 2).all()  # Two whole slices at the least.
 
 
-def test_an_epoch_reads_every_token_once_but_those_held_out():
-    ids = np.arange(100_000, dtype=np.int32)
-    skipped = np.array([0, 8191, 8192, 99_999])
-    read, count, most = epochs.rounds(ids, skipped, 30_000, seed=1)
+@given(st.integers(1, 30_000), st.integers(1, 6))
+def test_an_epoch_reads_every_token_once_but_those_held_out(length, hands):
+    ids = np.arange(length, dtype=np.int32)
+    skipped = np.unique(np.minimum([0, epochs.BLOCK - 1, epochs.BLOCK, length - 1], length - 1))
+    blocks = epochs.Blocks(ids, skipped)
+    tokens, kept = blocks.tally(np.float32(ids % 2))
+    hand, most = epochs.deal(kept, hands, seed=1)
     for epoch in range(2):
-        parts = [part[part != BREAK] for part in map(read, epoch * count + np.arange(count))]
-        assert max(map(len, parts)) <= most
-        np.testing.assert_array_equal(np.sort(np.concatenate(parts)), np.delete(ids, skipped))
-    assert not np.array_equal(read(0), read(count))
+        dealt = [hand(epoch * hands + i) for i in range(hands)]
+        parts = list(map(blocks.read, dealt))
+        assert [tokens[x].sum() for x in dealt] == [(part >= 0).sum() for part in parts]
+        assert max((part[part >= 0] % 2).sum() for part in parts) <= most
+        assert most <= kept.sum() / hands + epochs.BLOCK / 2
+        read = np.sort(np.concatenate(parts), None)
+        np.testing.assert_array_equal(read[read >= 0], np.delete(ids, skipped))
+        assert (read == SKIPPED).sum() == len(skipped)
+
+
+def test_blocks_are_read_rightly_past_two_billion_tokens(tmp_path):
+    ids = np.memmap(tmp_path / "sparse", np.int32, "w+", shape=2**32 + 5)
+    ids[2**31 : 2**31 + 3], ids[-5:] = [7, 8, 9], [1, 2, 3, 4, 5]
+    blocks = epochs.Blocks(ids, np.array([1, 2**31 + 1, 2**32 + 3]))
+    rows = blocks.read(np.int32([2**31 // epochs.BLOCK, 2**32 // epochs.BLOCK]))
+    assert rows[:, :6].tolist() == [[7, SKIPPED, 9, 0, 0, 0], [1, 2, 3, SKIPPED, 5, BREAK]]
+
+
+def test_narrowed_tiles_name_the_same_words():
+    rng = np.random.default_rng(0)
+    tiles = windows.batches(rng, rng.integers(-1, 40, 99), np.ones(500), window=3, tiles=2, noise=9)
+    narrow, used, text = windows.narrowed(tiles, 500)
+    assert set(used[:text]) == set(tiles.words.ravel()) - {500} and len(set(used)) == len(used)
+    names = np.pad(used, (0, 501 - len(used)), constant_values=500)
+    np.testing.assert_array_equal(names[narrow.words], tiles.words)
+    np.testing.assert_array_equal(names[narrow.noise], tiles.noise)
 
 
 def test_held_out_contexts_stop_at_line_ends_and_rare_words_are_spared():

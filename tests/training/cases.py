@@ -3,10 +3,13 @@
 As a script, with the flags that join processes, it stores what each gives in the current folder.
 """
 
+from unittest import mock
+
 import jax
 import numpy as np
 
 import latent
+from latent.training import loop
 
 RNG = np.random.default_rng(0)
 LINES = [[f"t{t}w{w}" for w in RNG.integers(13, size=10)] for t in RNG.integers(7, size=150)]
@@ -31,7 +34,20 @@ CASES = {
 
 def fit(case, **changes):
     method, data, settings = CASES[case]
-    return getattr(latent.fit, method)(data, **settings | changes)
+    return getattr(latent.fit, method)(**{"data": data} | settings | changes)
+
+
+class _Planned(BaseException):
+    pass
+
+
+def task(case, **changes):
+    """What the fitting call would train."""
+    with mock.patch.object(loop, "train", side_effect=_Planned) as train:
+        try:
+            fit(case, **changes)
+        except _Planned:
+            return train.call_args.args[0]
 
 
 def numbers(model):

@@ -78,7 +78,7 @@ def test_devices_exchange_rows_and_never_a_table(shard, monkeypatch):
     monkeypatch.setattr(ranking, "_beaten", watched)
     monkeypatch.setattr(ranking, "_SCORES", 1)
     monkeypatch.setattr(
-        rounds, "_require_room", lambda f, x: texts.append(f.lower(*x).compile().as_text())
+        rounds, "require_room", lambda f, x: texts.append(f.lower(*x).compile().as_text())
     )
     chain = [(i, 0, i + 1) for i in range(4000)]
     latent.fit.biggraph(chain, dim=64, epochs=1, batch_size=100, negatives=10, shard=shard)
@@ -90,7 +90,7 @@ def test_devices_exchange_rows_and_never_a_table(shard, monkeypatch):
 def test_tables_are_sharded_only_where_they_would_not_fit(monkeypatch):
     seen, train = [], loop.train
     monkeypatch.setattr(loop, "train", lambda task, *_: seen.append(task) or train(task))
-    monkeypatch.setattr(rounds, "_require_room", lambda *_: None)
+    monkeypatch.setattr(rounds, "require_room", lambda *_: None)
     for room in (1e6, 2000):
         monkeypatch.setattr(memory, "free_on_device", lambda room=room: room)
         cases.fit("skipgram")

@@ -31,7 +31,9 @@ def add(state, batch, done, axis_name):
 
 def train(workdir=None, step=add, feed=feed):
     state = {"sum": jnp.zeros(()), "done": jnp.zeros(())}
-    return loop.train(loop.Task(Job(step, feed, 4, 4), state, None, workdir, checkpoint_seconds=0))
+    return loop.train(
+        loop.Task(Job(step, feed, 4, 4, ragged=True), state, None, workdir, checkpoint_seconds=0)
+    )
 
 
 def logged(workdir):
@@ -58,7 +60,7 @@ def test_a_signal_checkpoints_and_the_run_resumes(tmp_path, number):
 
     handler, state = signal.getsignal(number), {"sum": jnp.zeros(()), "done": jnp.zeros(())}
     with pytest.raises(loop.Interrupted):
-        loop.train(loop.Task(Job(add, interrupted, 4, 4), state, workdir=tmp_path))
+        loop.train(loop.Task(Job(add, interrupted, 4, 4, ragged=True), state, workdir=tmp_path))
     assert signal.getsignal(number) == handler
     assert [path.name for path in (tmp_path / "checkpoints").iterdir()] == ["2"]
     fed = []
@@ -97,25 +99,47 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path):
 def test_resuming_frees_the_first_state(tmp_path):
     train(tmp_path)
     state = {"sum": jnp.zeros(()), "done": jnp.zeros(())}
-    assert loop.train(loop.Task(Job(add, feed, 4, 4), state, workdir=tmp_path))[0]["sum"] == 120
+    assert (
+        loop.train(loop.Task(Job(add, feed, 4, 4, ragged=True), state, workdir=tmp_path))[0]["sum"]
+        == 120
+    )
     assert state["sum"].is_deleted()
 
 
-def test_workers_each_take_their_own_feed():
-    def mark(table, batch, done, axis_name):
-        return table.at[batch[0]].add(1), {"loss": jnp.float32(batch[0])}
+def count(state, batch, done, axis_name):
+    return {"steps": state["steps"] + 1, "done": done}, {"loss": state["steps"]}
 
-    job = Job(mark, lambda number: (np.full((2, 1), number), 5), 2, 2, workers=3)
-    with devices.using(jax.devices()[:1]):
-        table, history = loop.train(loop.Task(job, jnp.zeros((7, 1))))
-    assert table[:, 0].tolist() == [2] * 6 + [0]
-    assert [(line["step"], line["loss"]) for line in history] == [(6, 1), (12, 4)]
+
+def counting(rounds, steps, workdir=None, feed=lambda number: None):
+    job = Job(count, lambda n: (feed(n), (np.zeros((steps, 4)), 1))[1], rounds, steps)
+    state = {"steps": jnp.zeros(()), "done": jnp.zeros(())}
+    return loop.train(loop.Task(job, state, workdir=workdir, checkpoint_seconds=99))
+
+
+def test_an_accelerators_loss_is_read_a_round_late_and_recorded_rightly(tmp_path, monkeypatch):
+    monkeypatch.setattr(devices, "are_accelerators", lambda: True)
+    read = []
+    counting(5, 3, tmp_path, lambda _: read.append(len(logged(tmp_path))))
+    assert read == [0, 0, 0, 1, 2]  # Round 2 is fed, and round 1 started, before round 0 is read.
+    assert logged(tmp_path) == [(3 * n + 3, pytest.approx(3 * n + 1)) for n in range(5)]
+
+
+@pytest.mark.parametrize(("rounds", "steps"), [(4, 15), (30, 2), (12, 5)])
+def test_a_checkpoint_resumes_at_its_step_under_rounds_of_another_length(tmp_path, rounds, steps):
+    with pytest.raises(loop.Interrupted):
+        counting(12, 5, tmp_path, lambda n: n == 6 and signal.raise_signal(signal.SIGTERM))
+    for _ in range(2):
+        state, history = counting(rounds, steps, tmp_path)
+        assert (state["steps"], state["done"]) == (60, pytest.approx(59 / 60))
+        assert [line["step"] for line in history] == [*range(5, 30, 5), *range(30, 61, steps)]
 
 
 def test_tensorboard_mirrors_the_metrics_of_a_resumed_run_once(tmp_path):
     def run(feed):
         state = {"sum": jnp.zeros(()), "done": jnp.zeros(())}
-        loop.train(loop.Task(Job(add, feed, 4, 4), state, None, tmp_path, 0, tensorboard=True))
+        loop.train(
+            loop.Task(Job(add, feed, 4, 4, ragged=True), state, None, tmp_path, 0, tensorboard=True)
+        )
 
     with pytest.raises(ZeroDivisionError):
         run(lambda number: feed(number + 0 // (3 - number)))

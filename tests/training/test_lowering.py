@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from latent import align, pca, search, svd
+import latent
+from latent import align, draws, pca, search, svd
 from latent.biggraph import model as biggraph
 from latent.evaluation import ranking
 from latent.fit import graph_scores
 from latent.graphs import adjacency, walks
-from latent.svd import operators
-from latent.training import loop, rounds
+from latent.svd import compiled
+from latent.training import feeds, rounds
 from tests.training import cases
 
 PLATFORMS = ("cuda", "tpu")
@@ -22,10 +23,6 @@ def lowered(function, *arguments):
     """The text for each platform."""
     export = (jax.export.export(function, platforms=[name]) for name in PLATFORMS)
     return [of(*arguments).mlir_module() for of in export]
-
-
-class Planned(BaseException):
-    pass
 
 
 @pytest.mark.parametrize(
@@ -38,15 +35,16 @@ class Planned(BaseException):
     ],
 )
 def test_a_round_lowers(case, changes, trials, monkeypatch):
-    def stop(task, verbose):
-        raise Planned(task)
-
-    monkeypatch.setattr(loop, "train", stop)
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")  # For its defaults.
-    with pytest.raises(Planned) as planned:
-        cases.fit(case, **changes)
-    job, state = planned.value.args[0][:2]
-    batches, steps, _ = rounds.prepare(job, 0)
+    job, state = cases.task(case, **changes)[:2]
+    batches, steps, _ = feeds.on_host(job, 0)
+    if draw := job.draw:
+        items = feeds._read(job.source, job.feed(0)[0])
+        for text in lowered(
+            jax.jit(lambda key: [*draw.make(key, *jax.device_put((items, draw.tables)))]),
+            draws.key(0),
+        ):
+            assert "stablehlo.gather" in text and "callback" not in text
     arguments = ([x] * trials for x in (state, dict(job.numbers), batches))
     for text in lowered(rounds.compiled(rounds.program(job, state)), *arguments, steps, 0):
         assert "stablehlo.dot_general" in text and "callback" not in text
@@ -82,7 +80,10 @@ def test_exact_methods_lower_with_every_product_in_full_precision(function, argu
 
 
 def test_the_sparse_svd_alignment_and_walks_lower():
-    x, graph = operators.of(SPARSE), adjacency.graph(adjacency.matrix(cases.TRIPLES[:, ::2], 61))
+    x, graph = (
+        compiled.operator(SPARSE),
+        adjacency.graph(adjacency.matrix(cases.TRIPLES[:, ::2], 61)),
+    )
     for text in (
         *lowered(jax.jit(lambda x: align.self_learn(jax.random.key(0), x, x, jnp.eye(400))), X),
         *lowered(jax.jit(lambda: svd.truncated_svd(x, 5).s)),
@@ -92,3 +93,31 @@ def test_the_sparse_svd_alignment_and_walks_lower():
         ),
     ):
         assert "stablehlo.while" in text and "callback" not in text
+
+
+TEXTS = [" ".join(line) for line in cases.LINES]
+SPACE = latent.Embedding(map(str, range(200)), X[:200, :6] * np.arange(1, 7)[None])
+EXACT = {
+    "align": lambda: latent.fit.align(SPACE, SPACE, refinements=1),
+    "pca": lambda: latent.fit.pca(X[:, :9], dim=2),
+    "wide pca": lambda: latent.fit.pca(np.tile(X[:30], 3), dim=2),
+    "lsa": lambda: latent.fit.lsa(TEXTS, dim=3),
+    "pmi": lambda: latent.fit.pmi(TEXTS, dim=3),
+    "netmf": lambda: latent.fit.netmf(cases.PAIRS, dim=3, rank=5),
+}
+
+
+@pytest.mark.usefixtures("one_device")
+@pytest.mark.parametrize("method", EXACT)
+def test_every_program_of_an_exact_method_has_full_precision(method, tmp_path, monkeypatch):
+    """Operations outside `jit` are programs too, so this reads all that a fitting call lowers."""
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    jax.clear_caches()
+    jax.config.update("jax_dump_ir_to", str(tmp_path))
+    try:
+        EXACT[method]()
+    finally:
+        jax.config.update("jax_dump_ir_to", "")
+    lines = [(path.name, x) for path in tmp_path.iterdir() for x in path.read_text().splitlines()]
+    products = [(name, line) for name, line in lines if "stablehlo.dot_general" in line]
+    assert products and not {name for name, line in products if "HIGHEST" not in line}
