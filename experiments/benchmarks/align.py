@@ -1,7 +1,6 @@
 """Unsupervised translation beside VecMap, which learns on 4,000 words.
 
-$LATENT_VECMAP names a checkout of VecMap. Without one, the peer is a plain NumPy version of its
-published algorithm, and is called that. Both sides are scored by CSLS over all the words.
+$LATENT_VECMAP names a checkout of VecMap. Both sides are scored by CSLS over all the words.
 """
 
 import json
@@ -9,12 +8,15 @@ import os
 from pathlib import Path
 
 import latent
+from latent.errors import InputError
 
 from .. import align
-from . import measure, vecmap_peer
+from . import measure
 
 
 def compare(flags: list[str], scratch: Path) -> list[measure.Side]:
+    if not (checkout := os.environ.get("LATENT_VECMAP")):
+        raise InputError("Set LATENT_VECMAP to a checkout of github.com/artetxem/vecmap.")
     run = scratch / "run"
     ours = measure.python(
         ["-m", align.__name__, "--config=fasttext-en-es", *flags, f"--workdir={run}"], scratch
@@ -28,12 +30,10 @@ def compare(flags: list[str], scratch: Path) -> list[measure.Side]:
     ]
     for side, path in zip(translation.SIDES, paths, strict=False):
         aligning.embedding(getattr(model.settings, side), model.settings).save(path)
-    if checkout := os.environ.get("LATENT_VECMAP"):
-        options = ["--unsupervised", "--vocabulary_cutoff", "4000"]
-        name, script = "VecMap", [os.path.join(checkout, "map_embeddings.py"), *paths, *options]
-    else:
-        name, script = "VecMap's algorithm in NumPy", ["-P", vecmap_peer.__file__, *paths]
-    theirs = measure.python(script, scratch)
+    options = ["--unsupervised", "--vocabulary_cutoff", "4000"]
+    theirs = measure.python(
+        [os.path.join(checkout, "map_embeddings.py"), *paths, *options], scratch
+    )
 
     test = aligning.dictionary(model.settings.test_dictionary, "utf-8")
     source, target = map(latent.Embedding.load, paths[2:])
@@ -41,5 +41,5 @@ def compare(flags: list[str], scratch: Path) -> list[measure.Side]:
     results = json.loads((run / "results.json").read_text())
     return [
         measure.Side(label, cost, "", {"precision_at_1": scores["precision_at_1"]})
-        for label, cost, scores in [("latent", ours, results), (name, theirs, peer)]
+        for label, cost, scores in [("latent", ours, results), ("VecMap", theirs, peer)]
     ]

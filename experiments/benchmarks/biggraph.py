@@ -18,18 +18,19 @@ _LARGE = {"MALLOC_MMAP_THRESHOLD_": str(1 << 32), "MALLOC_TRIM_THRESHOLD_": str(
 
 
 def training(flags: list[str], scratch: Path) -> list[measure.Side]:
-    """The peer runs two epochs, and its time is projected to fifty from the second."""
+    """Each side reads, trains and ranks the test edges. On two cores the peer takes 30 minutes."""
     same_size = "--config.dim=400", "--config.negatives=1000", "--config.epochs=14"
     ours, results, graph = _ours(["--config=fb15k", *same_size, *flags], scratch)
-    cost, figures = _peer("pbg", 2, graph, scratch)
-    epoch, our_epoch = figures["epoch_seconds"], len(graph.train) / results["edges_per_second"]
-    projected = cost._replace(seconds=cost.seconds + (PEER_EPOCHS - 2) * epoch)
-    quality = {"test_filtered_mrr": results["test_filtered_mrr"]}
+    theirs, figures = _peer("pbg", PEER_EPOCHS, graph, scratch)
+    results["epoch_seconds"] = len(graph.train) / results["edges_per_second"]
     return [
-        measure.Side("latent", ours, f"{our_epoch:.1f} s an epoch", quality),
         measure.Side(
-            f"PBG, projected to {PEER_EPOCHS} epochs", projected, f"{epoch:.1f} s an epoch", {}
-        ),
+            name,
+            cost,
+            f"{found['epoch_seconds']:.1f} s an epoch",
+            {"test_filtered_mrr": found["test_filtered_mrr"]},
+        )
+        for name, cost, found in [("latent", ours, results), ("PyTorch-BigGraph", theirs, figures)]
     ]
 
 

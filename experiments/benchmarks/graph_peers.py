@@ -14,13 +14,17 @@ from pathlib import Path
 
 def pbg(folder: Path, epochs: int) -> dict[str, float]:
     """The FB15k example of PyTorch-BigGraph: ComplEx, 400 reals, 1,000 uniform negatives."""
+    import attr  # noqa: PLC0415
     from torchbiggraph import schema  # noqa: PLC0415
     from torchbiggraph.config import parse_config  # noqa: PLC0415
     from torchbiggraph.converters.import_from_tsv import convert_input_data  # noqa: PLC0415
+    from torchbiggraph.eval import do_eval_and_report_stats  # noqa: PLC0415
+    from torchbiggraph.filtered_eval import FilteredRankingEvaluator  # noqa: PLC0415
     from torchbiggraph.train import train_and_report_stats  # noqa: PLC0415
 
     schema.unpack_optional = _unpack_optional
-    edges = [str(folder / "pbg/edges")]
+    splits = "train", "valid", "test"
+    edges = [str(folder / "pbg" / split) for split in splits]
     config = parse_config(
         {
             "entity_path": str(folder / "pbg"),
@@ -43,9 +47,19 @@ def pbg(folder: Path, epochs: int) -> dict[str, float]:
         }
     )
     layout = config.entities, config.relations, config.entity_path
-    convert_input_data(*layout, edges, [folder / "train.tsv"], 0, 2, 1, dynamic_relations=True)
-    ends = [time.monotonic(), *(time.monotonic() for _ in train_and_report_stats(config))]
-    return {"epoch_seconds": ends[-1] - ends[-2]}
+    files = [folder / f"{split}.tsv" for split in splits]
+    convert_input_data(*layout, edges, files, 0, 2, 1, dynamic_relations=True)
+    training = train_and_report_stats(attr.evolve(config, edge_paths=edges[:1]))
+    ends = [time.monotonic(), *(time.monotonic() for _ in training)]
+
+    relations = [attr.evolve(relation, all_negs=True) for relation in config.relations]
+    testing = attr.evolve(config, edge_paths=edges[2:], relations=relations, num_uniform_negs=0)
+    evaluator = FilteredRankingEvaluator(testing, edges)
+    *_, (_, _, stats) = do_eval_and_report_stats(testing, evaluator=evaluator)
+    return {
+        "epoch_seconds": (ends[-1] - ends[0]) / epochs,
+        "test_filtered_mrr": stats.metrics["mrr"],
+    }
 
 
 def _unpack_optional(annotation: object) -> object:

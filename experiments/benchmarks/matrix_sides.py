@@ -1,6 +1,10 @@
-"""One side of a matrix benchmark as a script: pca|svd MATRIX SOLVER FOLDER."""
+"""One side of a matrix benchmark as a script: pca|svd MATRIX SOLVER FOLDER [once].
+
+Each side imports only what it needs. With `once` it solves once, in the way that passed before.
+"""
 
 import json
+import pkgutil
 import sys
 import time
 from collections.abc import Callable
@@ -9,11 +13,6 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
-from scipy.sparse.linalg import svds
-from sklearn.decomposition import PCA, TruncatedSVD
-from sklearn.feature_extraction.text import TfidfVectorizer
-
-import latent
 
 SHAPES = {"small": (1000, 50), "wide": (2000, 50_000), "tall": (2_000_000, 100)}
 RANKS = {"mnist": 30, "20newsgroups": 200, "small": 10, "wide": 30, "tall": 10}
@@ -21,6 +20,9 @@ RANKS = {"mnist": 30, "20newsgroups": 200, "small": 10, "wide": 30, "tall": 10}
 
 def prepare(task: str, name: str, folder: Path) -> None:
     """Stores the matrix, and its singular values in float64."""
+    from scipy.sparse.linalg import svds  # noqa: PLC0415
+    from sklearn.feature_extraction.text import TfidfVectorizer  # noqa: PLC0415
+
     from latent.io import documents, examples  # noqa: PLC0415
     from latent.settings import Dense  # noqa: PLC0415
 
@@ -29,7 +31,7 @@ def prepare(task: str, name: str, folder: Path) -> None:
         texts = [document.text for document in documents.read(name).documents]
         x = TfidfVectorizer(dtype=np.float32).fit_transform(texts)
         scipy.sparse.save_npz(folder / "x.npz", x, compressed=False)
-        np.save(folder / "s.npy", svds(x.astype(float), RANKS[name], tol=1e-3)[1][::-1])
+        np.save(folder / "svd.npy", svds(x.astype(float), RANKS[name], tol=1e-3)[1][::-1])
         return
     if name == "mnist":
         x = examples.read(name, Dense()).x[:60_000]
@@ -37,35 +39,39 @@ def prepare(task: str, name: str, folder: Path) -> None:
         x = np.random.default_rng(0).standard_normal(SHAPES[name], np.float32)
         x *= (1 + np.arange(x.shape[1], dtype=np.float32)) ** -0.5
     np.save(folder / "x.npy", x)
-    y = x - x.mean(0, dtype=float) * (task == "pca")
-    gram = y.T @ y if len(y) > y.shape[1] else y @ y.T
-    np.save(folder / "s.npy", np.linalg.eigvalsh(gram)[::-1][: RANKS[name]] ** 0.5)
+    for kind in {task, "pca" if name == "mnist" else task}:
+        y = x - x.mean(0, dtype=float) * (kind == "pca")
+        gram = y.T @ y if len(y) > y.shape[1] else y @ y.T
+        np.save(folder / f"{kind}.npy", np.linalg.eigvalsh(gram)[::-1][: RANKS[name]] ** 0.5)
 
 
 def solvers(task: str, solver: str, x: Any, k: int) -> list[Callable[[], Any]]:
     """Ways to the singular values, to try in turn: ARPACK gets its loosest fair tolerance."""
+    get = pkgutil.resolve_name
     if solver == "latent" and task == "pca":
-        from latent import pca  # noqa: PLC0415
-
-        return [lambda: (pca.fit(x, k)[1].variances * (len(x) - 1)) ** 0.5]
+        fit = get("latent.pca:fit")
+        return [lambda: (fit(x, k)[1].variances * (len(x) - 1)) ** 0.5]
     if solver == "latent":
-        return [lambda: latent.truncated_svd(x, k).s]
+        svd = get("latent:truncated_svd")
+        return [lambda: svd(x, k).s]
+    decomposition = get("sklearn.decomposition")
 
     def peer(tol: float) -> Callable[[], Any]:
         if task == "pca":
-            return lambda: PCA(k, svd_solver=solver, tol=tol).fit(x).singular_values_
+            return lambda: decomposition.PCA(k, svd_solver=solver, tol=tol).fit(x).singular_values_
         if solver == "arpack":
-            return lambda: svds(x, k, tol=tol, rng=0)[1][::-1]
-        return lambda: TruncatedSVD(k).fit(x).singular_values_
+            return lambda: scipy.sparse.linalg.svds(x, k, tol=tol, rng=0)[1][::-1]
+        return lambda: decomposition.TruncatedSVD(k).fit(x).singular_values_
 
     return [peer(tol) for tol in ((0.9, 0.5, 0.2, 0.05) if solver == "arpack" else (0.0,))]
 
 
-def main(task: str, name: str, solver: str, scratch: str) -> None:
+def main(task: str, name: str, solver: str, scratch: str, once: str = "") -> None:
     folder = Path(scratch)
     if solver == "prepare":
         return prepare(task, name, folder)
-    is_dense, truth = (folder / "x.npy").exists(), np.load(folder / "s.npy")
+    task = "pca" if solver == "covariance_eigh" else task  # scikit-learn has it only there.
+    is_dense, truth = (folder / "x.npy").exists(), np.load(folder / f"{task}.npy")
     x = np.load(folder / "x.npy") if is_dense else scipy.sparse.load_npz(folder / "x.npz")
 
     def timed(solve: Callable[[], Any]) -> tuple[float, float]:
@@ -73,13 +79,17 @@ def main(task: str, name: str, solver: str, scratch: str) -> None:
         s = np.asarray(solve())
         return time.perf_counter() - began, float(abs(s / truth - 1).max())
 
-    for solve in solvers(task, solver, x, RANKS[name]):
+    ways, record = solvers(task, solver, x, RANKS[name]), folder / f"{solver}.json"
+    if once:
+        ways[json.loads(record.read_text())[-1]]()
+        return None
+    for solve in ways:
         first, error = timed(solve)
         if error <= 0.01:
             break
     later = [timed(solve)[0]]
     later += [timed(solve)[0] for _ in range(int(np.clip(3 / later[0], 1, 200)))]
-    (folder / "times.json").write_text(json.dumps([first, min(later), error]))
+    record.write_text(json.dumps([first, min(later), error, ways.index(solve)]))
     return None
 
 

@@ -4,11 +4,18 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 from typing import NamedTuple
 
 from latent.errors import InputError
+
+LATENT = ["-m", __name__.rsplit(".", 2)[0]]
+"""Python's arguments for the `latent` command."""
+
+deadline: float | None = None
+"""By `time.monotonic`, when any side that is still running is stopped."""
 
 # These pin OpenBLAS to a slower kernel on some machines.
 _UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
@@ -39,8 +46,14 @@ def python(
         process = subprocess.Popen(
             [executable, *arguments], env=environment, stdout=log, stderr=log
         )
+        timer = threading.Timer(deadline and deadline - began, process.kill)  # type: ignore[arg-type]
+        timer.daemon = True
+        timer.start()
         _, status, usage = os.wait4(process.pid, 0)
+        timer.cancel()
         seconds, process.returncode = time.monotonic() - began, status
+        if status and deadline and time.monotonic() > deadline:
+            raise InputError("The time ran out.")
         if status:
             log.seek(0)
             raise InputError(f"{arguments[1]} failed: {''.join(log.readlines()[-1:])}")

@@ -1,6 +1,7 @@
-"""latent beside itself: a sweep and its trials as commands; one device, four, and two processes."""
+"""latent beside itself: a sweep and its trials as commands; more cores, devices or processes."""
 
 import json
+import os
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,7 +13,6 @@ from latent.errors import InputError
 from .. import cli, leaderboard
 from . import measure
 
-_LATENT = ["-m", cli.__package__]
 _SMALL_VAE = ["vae", "--config.hidden=64,64", "--config.dim=8", "--config.batch_size=64"]
 _RATES = "0.001", "0.002", "0.004", "0.008"
 _QUALITY = (
@@ -21,6 +21,7 @@ _QUALITY = (
     "test_squared_error",
     "analogy_accuracy",
     "test_filtered_mrr",
+    "micro_f1",
 )
 
 
@@ -33,7 +34,7 @@ def sweep(
         f"--seeds={seeds}",
         f"--workdir={scratch / 'sweep'}",
     )
-    ours = measure.python([*_LATENT, "sweep", *_SMALL_VAE, *flags, *grid], scratch)
+    ours = measure.python([*measure.LATENT, "sweep", *_SMALL_VAE, *flags, *grid], scratch)
     trials, costs, gaps = [(rate, seed) for rate in _RATES for seed in range(seeds)], [], []
     for number, (rate, seed) in enumerate(trials[:commands]):
         own = (
@@ -44,7 +45,9 @@ def sweep(
         cache = str(scratch / "commands")
         costs.append(
             measure.python(
-                [*_LATENT, *_SMALL_VAE, *flags, *own], scratch, JAX_COMPILATION_CACHE_DIR=cache
+                [*measure.LATENT, *_SMALL_VAE, *flags, *own],
+                scratch,
+                JAX_COMPILATION_CACHE_DIR=cache,
             )
         )
         runs = scratch / str(number), leaderboard.run_of(scratch / "sweep", number)
@@ -63,14 +66,33 @@ def sweep(
     ]
 
 
+def cores(flags: list[str], scratch: Path) -> list[measure.Side]:
+    """On all the cores and on one, under Linux. Seconds are for a million units of training."""
+    _require_experiment(flags)
+    allowed = os.sched_getaffinity(0)
+
+    def side(chosen: set[int], name: str) -> measure.Side:
+        (folder := scratch / name).mkdir()
+        os.sched_setaffinity(0, chosen)
+        cost = measure.python([*measure.LATENT, *flags, f"--workdir={folder / 'run'}"], folder)
+        os.sched_setaffinity(0, allowed)
+        results = measure.results(folder / "run")
+        [rate] = (value for key, value in results.items() if key.endswith("_per_second"))
+        figures = {k: v for k, v in results.items() if k in (*_QUALITY, "read_seconds")}
+        return measure.Side(
+            name, cost._replace(seconds=1e6 / rate), f"in all {cost.seconds:.1f} s", figures
+        )
+
+    return [side(allowed, f"{len(allowed)} cores"), side({min(allowed)}, "one core")]
+
+
 def devices(flags: list[str], scratch: Path) -> list[measure.Side]:
     """On the CPU. The bytes are all that cross the loopback interface, in both directions."""
-    if not flags or flags[0] not in cli.EXPERIMENTS:
-        raise InputError("Name a trained experiment, and then its flags.")
+    _require_experiment(flags)
 
     def run(name: str, count: int, *more: str) -> measure.Cost:
         (logs := scratch / f"{name} {more[-1:]}").mkdir()
-        arguments = [*_LATENT, *flags, f"--workdir={scratch / name}", *more]
+        arguments = [*measure.LATENT, *flags, f"--workdir={scratch / name}", *more]
         return measure.python(arguments, logs, JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES=str(count))
 
     def side(name: str, cost: measure.Cost, sent: int = 0) -> measure.Side:
@@ -88,6 +110,11 @@ def devices(flags: list[str], scratch: Path) -> list[measure.Side]:
     with ThreadPoolExecutor(2) as pool:
         cost = max(pool.map(lambda i: run("two processes", 1, *joined, f"--process={i}"), (0, 1)))
     return [*sides, side("two processes", cost, _loopback_bytes() - before)]
+
+
+def _require_experiment(flags: list[str]) -> None:
+    if not flags or flags[0] not in cli.EXPERIMENTS:
+        raise InputError("Name a trained experiment, and then its flags.")
 
 
 def _loopback_bytes() -> int:
