@@ -7,7 +7,7 @@ negative ELBO. Squared error implies a Gaussian decoder of variance (1 - alpha) 
 
 import dataclasses
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import chex
 import jax
@@ -60,6 +60,15 @@ class Terms(NamedTuple):
     """In closed form, by latent."""
 
 
+class Estimates(NamedTuple):
+    """Of each example, in nats but for the `reconstruction` loss."""
+
+    elbo: Float[Array, " n"]
+    log_likelihood: Float[Array, " n"]
+    reconstruction: Float[Array, " n"]
+    kl: Float[Array, " n"]
+
+
 def outputs(dim: int, full_covariance: bool) -> int:
     """How many numbers the encoder must give."""
     return 2 * dim + full_covariance * dim * (dim - 1) // 2
@@ -107,7 +116,18 @@ def terms(
     samples: int = 1,
     axis_name: str | None = None,
 ) -> Terms:
-    q = posterior(params, x, model)
+    return _terms(params, key, x, posterior(params, x, model), model, samples, axis_name)
+
+
+def _terms(
+    params: Params,
+    key: PRNGKeyArray,
+    x: Rows,
+    q: Posterior,
+    model: Model,
+    samples: int,
+    axis_name: str | None = None,
+) -> Terms:
     normal = jax.vmap(lambda key: jax.random.normal(key, (samples, model.dim)))
     z, log_ratio = draw(q, normal(core.row_keys(key, len(x), axis_name)))
     h = core.decoder(params, z.reshape(-1, model.dim), model).reshape(len(x), samples, -1)
@@ -166,11 +186,11 @@ def step(
     return core.descend(state, objective, rate, model, axis_name)
 
 
-def log_decoder(t: Terms, model: Model, variance: ArrayLike, features: ArrayLike) -> Array:
-    """log p(x | z): Bernoulli, or Gaussian with that `variance` in each of so many `features`."""
+def log_decoder(error: Array, model: Model, variance: ArrayLike, features: ArrayLike) -> Array:
+    """log p(x | z) from its reconstruction loss: Bernoulli, or Gaussian in so many `features`."""
     if model.loss == "bernoulli":
-        return -t.reconstruction
-    return -(t.reconstruction / variance + features * jnp.log(2 * jnp.pi * variance)) / 2
+        return -error
+    return -(error / variance + features * jnp.log(2 * jnp.pi * variance)) / 2
 
 
 def log_likelihood(
@@ -185,16 +205,29 @@ def log_likelihood(
 
     `variance` is that of a Gaussian decoder. The estimate rises to the truth as `samples` grows.
     """
-    chunks = math.ceil(samples * x.size / (1 << 19))
-    size, features = math.ceil(samples / min(samples, chunks)), (x == x).sum(1, keepdims=True)
+    return estimates(params, key, x, model, samples, variance)[:2]
 
-    def of_chunk(key: PRNGKeyArray) -> tuple[Array, Array]:
-        t = terms(params, key, x, model, size)
-        fit = log_decoder(t, model, variance, features)
-        return fit.mean(1) - t.kl.sum(-1), _log_mean_exp(fit - t.log_ratio)
 
-    elbos, bounds = jax.lax.map(of_chunk, jax.random.split(key, math.ceil(samples / size)))
-    return elbos.mean(0), _log_mean_exp(bounds.T)
+def estimates(
+    params: Params, key: PRNGKeyArray, x: Rows, model: Model, samples: Any, variance: ArrayLike
+) -> Estimates:
+    """`log_likelihood`, and its parts. One draw is made at a time, so `samples` may be traced."""
+    q, features = posterior(params, x, model), (x == x).sum(1)
+
+    def add_draw(i: Array, sums: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        """The weights p(x, z) / q(z) are summed as multiples of the largest so far."""
+        errors, largest, weights = sums
+        t = _terms(params, jax.random.fold_in(key, i), x, q, model, 1)
+        error, log_ratio = t.reconstruction[:, 0], t.log_ratio[:, 0]
+        log_weight = log_decoder(error, model, variance, features) - log_ratio
+        top = jnp.maximum(largest, log_weight)
+        return errors + error, top, weights * jnp.exp(largest - top) + jnp.exp(log_weight - top)
+
+    zeros = jnp.zeros(len(x))
+    errors, largest, weights = jax.lax.fori_loop(0, samples, add_draw, (zeros, zeros - 1e38, zeros))
+    error, kl = errors / samples, losses.gaussian_kl(*q).sum(-1)
+    elbo = log_decoder(error, model, variance, features) - kl
+    return Estimates(elbo, largest + jnp.log(weights / samples), error, kl)
 
 
 def active_units(means: Float[np.ndarray, "n dim"]) -> int:

@@ -1,12 +1,14 @@
 """Scores a VAE on rows, in the input's own units."""
 
-import functools
 from typing import Any
 
 import jax
 import numpy as np
+from jax.sharding import SingleDeviceSharding
 
+from .. import keys
 from ..autoencoders import vae as method
+from ..training import devices
 from . import neural
 from .neural_model import in_blocks
 
@@ -18,7 +20,7 @@ class Judge:
     """Means over rows, in nats of the input's own units. Constant columns are not counted."""
 
     def __init__(self, data: neural.Data, model: method.Model, seed: int) -> None:
-        self.data, self.model, self.key = data, model, jax.random.key(seed)
+        self.data, self.model, self.seed = data, model, seed
         self.is_gaussian = model.loss != "bernoulli"
         self.counted = (
             (data.moments.scatter > 0) | data.found.layout.pixels | (not self.is_gaussian)
@@ -29,12 +31,12 @@ class Judge:
     def bounds(self, params: Any, x: Any, samples: int, valid: Any) -> tuple[float, float]:
         """The ELBO and the log-likelihood. A Gaussian decoder's variance is fitted to `valid`."""
         variance = self.variance(params, valid) if self.is_gaussian else 1.0
-        elbo, likelihood = self._means(_bounds, params, x, samples, variance)
+        elbo, likelihood, *_ = self._means(params, x, samples, variance)
         return elbo - self.log_scale, likelihood - self.log_scale
 
     def parts(self, params: Any, x: Any) -> tuple[float, float]:
         """The reconstruction loss, and the KL."""
-        return self._means(_parts, params, x)
+        return self._means(params, x, 1, 1.0)[2:]
 
     def variance(self, params: Any, x: Any) -> float:
         return float(max(self.least, self.parts(params, x)[0] / self.counted.sum()))
@@ -52,30 +54,22 @@ class Judge:
 
         return float(sum(map(of_block, x.blocks())) / len(x) - self.log_scale)
 
-    def _means(self, function: Any, params: Any, x: Any, *arguments: Any) -> Any:
-        params = jax.device_put(params)
+    def _means(self, params: Any, x: Any, samples: int, variance: float) -> Any:
+        """Of each of the `Estimates`. One compiled program serves every caller."""
+        params = jax.device_put(params, SingleDeviceSharding(devices.mesh().local_devices[0]))
 
         def of_block(block: np.ndarray, number: int) -> Any:
             scaled = np.where(self.counted, self.data.scaling.apply(block), np.nan)
-            return function(
-                params, jax.random.fold_in(self.key, number), scaled, self.model, *arguments
-            )
+            return _estimates(params, (self.seed, number), scaled, self.model, samples, variance)
 
-        return tuple(float(y.mean(dtype=float)) for y in in_blocks(of_block, x, 4 * x.shape[1]))
+        return tuple(float(y.mean(dtype=float)) for y in in_blocks(of_block, x, 2 * x.shape[1]))
 
 
-@functools.partial(jax.jit, static_argnums=(3, 4))
-def _bounds(
-    params: Any, key: Any, x: Any, model: method.Model, samples: int, variance: float
-) -> Any:
-    data_key, key = jax.random.split(key)
-    return method.log_likelihood(
+@jax.jit(static_argnums=3)
+def _estimates(
+    params: Any, numbers: Any, x: Any, model: method.Model, samples: int, variance: float
+) -> method.Estimates:
+    data_key, key = jax.random.split(jax.random.fold_in(keys.key(numbers[0]), numbers[1]))
+    return method.estimates(
         params, key, method.observe(data_key, x, model), model, samples, variance
     )
-
-
-@functools.partial(jax.jit, static_argnums=3)
-def _parts(params: Any, key: Any, x: Any, model: method.Model) -> Any:
-    data_key, key = jax.random.split(key)
-    t = method.terms(params, key, method.observe(data_key, x, model), model)
-    return t.reconstruction[:, 0], t.kl.sum(-1)

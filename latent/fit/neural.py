@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from .. import pca
+from .. import keys, pca
 from ..autoencoders import core, networks, scaling
 from ..embedding import Embedding
 from ..errors import InputError
@@ -29,7 +29,7 @@ from .trained import Results
 _INHERITED = ("dim", "hidden", "shortcut", "sigmoid", "scaling", "network", "loss", "alpha")
 
 _UNCHANGING = ("dim", "hidden", "shortcut", "sigmoid", "scaling", "network", "covariance", "seed")
-_init = jax.jit(core.init, static_argnums=1)
+_init = jax.jit(lambda seed, *rest: core.init(keys.key(seed), *rest), static_argnums=1)
 
 log = logging.getLogger(__name__)
 
@@ -172,7 +172,7 @@ def plan(
 ) -> Plan:
     """`finish` gets the params with the best `score`, which may be the first, and some figures."""
     began, first = time.monotonic(), start or core.Anchor(data.moments.mean)  # type: ignore[arg-type]
-    arguments = jax.random.key(settings.seed), job.step.model, devices.agreed(first)  # type: ignore[attr-defined]
+    arguments = settings.seed, job.step.model, devices.agreed(first)  # type: ignore[attr-defined]
     with own.blamed(record):
         # The state, the best params, and their gradients and updates.
         size = 2 * memory.size(_init.eval_shape(*arguments))

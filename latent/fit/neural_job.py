@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from .. import keys
 from ..autoencoders import networks
 from ..autoencoders.scaling import Scaling
 from ..errors import InputError
@@ -96,7 +97,7 @@ class _Step:
         weight_decay: Any,
         **numbers: Any,
     ) -> Any:
-        key, model = jax.random.fold_in(jax.random.key(seed), state.step + 1), self.model
+        key, model = jax.random.fold_in(keys.key(seed), state.step + 1), self.model
         if model.optimizer is adamw:
             model = dataclasses.replace(
                 model, optimizer=functools.partial(adamw, weight_decay=weight_decay)

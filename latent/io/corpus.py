@@ -212,7 +212,7 @@ def _encoded(block: str | list[str], tokenizer: str) -> _Block:
 def _cut(text: str, tokenizer: str) -> pa.DictionaryArray:
     """The words of raw text. Only the distinct pieces between its spaces are tokenised."""
     marked = text.encode(errors="replace").replace(b"\0", b" ").replace(b"\n", b" \0 ")
-    buffers = map(pa.py_buffer, (np.int64([0, len(marked)]), marked))
+    buffers = map(pa.py_buffer, (np.array([0, len(marked)], np.int64), marked))
     pieces = pc.ascii_split_whitespace(pa.LargeStringArray.from_buffers(1, *buffers))
     words = pieces.flatten().dictionary_encode()
     ids, names = words.indices, words.dictionary
@@ -243,7 +243,9 @@ def _folded(character: str) -> str:
 
 
 _HARD = "?"
-_ASCII = np.uint8([0, *(ord(_folded(chr(i))) if i < 128 else ord(_HARD) for i in range(1, 256))])
+_ASCII = np.frombuffer(
+    "".join(["\0", *map(_folded, map(chr, range(1, 128))), _HARD * 128]).encode(), np.uint8
+)
 
 
 def _binary(words: Sequence[str]) -> pa.Array:
