@@ -1,14 +1,17 @@
 """Skip-gram and CBOW beside gensim, and PPMI beside SciPy and scikit-learn, at the same settings.
 
 latent's time includes decompressing, compiling, checkpoints and evaluation. A peer is handed
-plain text, ready cut into the lines of 10,000 tokens that gensim needs.
+the same tokens as plain text, ready cut into the lines of 10,000 tokens that gensim needs.
 """
 
 import json
+import sys
 from pathlib import Path
 
+import numpy as np
+
 import latent
-from latent.io import datasets, files, questions
+from latent.io import datasets, questions
 
 from .. import pmi, word2vec
 from . import gensim_peer, measure, pmi_peer
@@ -21,7 +24,7 @@ def compare(architecture: str, flags: list[str], scratch: Path) -> list[measure.
     fixed = [f"--config.architecture={architecture}", f"--workdir={run}"]
     ours = measure.python(["-m", word2vec.__name__, "--config=text8", *flags, *fixed], scratch)
     config = json.loads((run / "config.json").read_text())["config"]
-    _write_plain(config["data"], text)
+    measure.python(["-m", __name__, str(run), str(text)], scratch)
     arguments = ["-m", gensim_peer.__name__, *map(str, (text, run / "config.json", vectors, rate))]
     theirs = measure.python(arguments, scratch, OPENBLAS_NUM_THREADS="1")
     our_rate = measure.results(run)["tokens_per_second"]
@@ -39,7 +42,7 @@ def factorization(flags: list[str], scratch: Path) -> list[measure.Side]:
         ["-m", pmi.__name__, "--config=text8", *flags, f"--workdir={run}"], scratch
     )
     config = json.loads((run / "config.json").read_text())["config"]
-    _write_plain(config["data"], text)
+    measure.python(["-m", __name__, str(run), str(text)], scratch)
     arguments = ["-m", pmi_peer.__name__, *map(str, (text, run / "config.json", scratch))]
     theirs = measure.python(arguments, scratch)
     return [
@@ -48,13 +51,19 @@ def factorization(flags: list[str], scratch: Path) -> list[measure.Side]:
     ]
 
 
-def _write_plain(data: str, path: Path) -> None:
+def _write_plain(run: Path, path: Path) -> None:
+    from latent.io import corpus  # noqa: PLC0415
+
+    config = json.loads((run / "config.json").read_text())["config"]
+    reading = {name: config[name] for name in ("tokenizer", "encoding", "text_field")}
+    ids, (names, _), _ = corpus.encode(config["data"], min_count=1, **reading)
     with path.open("w", encoding="utf-8") as stream:
-        for file in datasets.find(data):
-            for _, line in files.lines(file):
-                words = line.split()
-                for start in range(0, len(words), 10_000):
-                    print(" ".join(words[start : start + 10_000]), file=stream)
+        for line in np.split(ids, np.flatnonzero(ids < 0) + 1):
+            for start in range(0, len(line) - 1, 10_000):
+                print(
+                    " ".join(names[i] for i in line[:-1][start : start + 10_000].tolist()),
+                    file=stream,
+                )
 
 
 def _quality(vectors: Path, config: dict) -> dict[str, float | None]:
@@ -64,3 +73,7 @@ def _quality(vectors: Path, config: dict) -> dict[str, float | None]:
     exam = questions.read(datasets.find(config["evaluation"]))
     figures = words.report(embedding.names, embedding.vectors, exam)
     return {name: figures[name] for name in _QUALITY if name in figures}
+
+
+if __name__ == "__main__":
+    _write_plain(*map(Path, sys.argv[1:]))

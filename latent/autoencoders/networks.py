@@ -100,6 +100,7 @@ def conv(
 
 BUILT_IN = {"linear": mlp, "mlp": mlp, "conv": conv}
 _NECK = 256
+_PATCH_NUMBERS = 3 << 18
 
 
 def _dense(width: int, silent: bool = False) -> nn.Dense:
@@ -120,19 +121,37 @@ def _conv(width: int, silent: bool = False) -> nn.Conv:
 
 
 def _by_products(x: Array, kernel: Array) -> Array:
-    """A 3 x 3 convolution as one product. XLA's own gradient is 20 times slower on a CPU."""
+    """A 3 x 3 convolution as one product. XLA's own gradient is 20 times slower on a CPU.
+
+    Whichever side is the narrower is shifted, a few images at a time so as to stay in the cache.
+    """
     (n, h, w, inputs), outputs = x.shape, kernel.shape[-1]
 
-    def shifted(y: Array, place: int) -> Array:
-        i, j = divmod(place, 3)
-        return jax.lax.pad(y, 0.0, [(0, 0, 0), (1 - i, i - 1, 0), (1 - j, j - 1, 0), (0, 0, 0)])
+    def times(y: Array, weights: Array) -> Array:
+        return (y.reshape(-1, y.shape[-1]) @ weights).reshape(*y.shape[:-1], -1)
 
-    if inputs <= outputs:  # Shift whichever side is the narrower.
-        patches = jnp.concatenate([shifted(x, place) for place in range(9)], -1)
-        return (patches.reshape(-1, 9 * inputs) @ kernel.reshape(-1, outputs)).reshape(n, h, w, -1)
-    parts = x.reshape(-1, inputs) @ kernel.reshape(9, inputs, -1).swapaxes(0, 1).reshape(inputs, -1)
-    first, *others = map(shifted, jnp.split(parts.reshape(n, h, w, -1), 9, -1), range(9))
-    return sum(others, first)
+    def convolve(images: Array) -> Array:
+        if inputs <= outputs:
+            return times(_patches(images), kernel.reshape(-1, outputs))
+        parts = times(images, kernel[::-1, ::-1].transpose(2, 0, 1, 3).reshape(inputs, -1))
+        result = jax.ShapeDtypeStruct((len(images), h, w, outputs), parts.dtype)
+        return jax.linear_transpose(_patches, result)(parts)[0]
+
+    count = math.ceil(n * h * w * 9 * min(inputs, outputs) / _PATCH_NUMBERS)
+    if count == 1:
+        return convolve(x)
+    groups = jnp.pad(x, [(0, -n % count), (0, 0), (0, 0), (0, 0)]).reshape(count, -1, h, w, inputs)
+    return jax.lax.map(jax.checkpoint(convolve), groups).reshape(-1, h, w, outputs)[:n]
+
+
+def _patches(x: Array) -> Array:
+    """Each pixel's 3 x 3 neighbourhood as its channels."""
+    for axis in (2, 1):
+        padded, size = jnp.pad(x, [(int(i == axis),) * 2 for i in range(4)]), x.shape[axis]
+        x = jnp.concatenate(
+            [jax.lax.slice_in_dim(padded, i, i + size, 1, axis) for i in range(3)], -1
+        )
+    return x
 
 
 def _init(silent: bool) -> Any:

@@ -19,8 +19,8 @@ LEAST_VARIANCE = 1e-4
 class Judge:
     """Means over rows, in nats of the input's own units. Constant columns are not counted."""
 
-    def __init__(self, data: neural.Data, model: method.Model, seed: int) -> None:
-        self.data, self.model, self.seed = data, model, seed
+    def __init__(self, data: neural.Data, model: method.Model, seed: int, width: int) -> None:
+        self.data, self.model, self.seed, self.width = data, model, seed, width
         self.is_gaussian = model.loss != "bernoulli"
         self.counted = (
             (data.moments.scatter > 0) | data.found.layout.pixels | (not self.is_gaussian)
@@ -62,7 +62,7 @@ class Judge:
             scaled = np.where(self.counted, self.data.scaling.apply(block), np.nan)
             return _estimates(params, (self.seed, number), scaled, self.model, samples, variance)
 
-        return tuple(float(y.mean(dtype=float)) for y in in_blocks(of_block, x, 2 * x.shape[1]))
+        return tuple(float(y.mean(dtype=float)) for y in in_blocks(of_block, x, 2 * self.width))
 
 
 @jax.jit(static_argnums=3)

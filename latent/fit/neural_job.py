@@ -29,8 +29,8 @@ MAX_WEIGHTS, MAX_FULL_DIM = 200_000_000, 512
 ROUND_NUMBERS = 1 << 23
 """The most numbers in the batches of a round."""
 
-_ROUND_PRODUCTS = 3e10
-_ACCELERATED = 8, 300
+_ROUND_PRODUCTS = 6e10
+_ACCELERATED = 8, 150
 """How many times as many numbers, and products, a round has on an accelerator."""
 
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
@@ -133,7 +133,7 @@ def job(
     cost = batch * _products(settings, layout) * getattr(settings, "samples", 1)
     more = _ACCELERATED if devices.are_accelerators() else (1, 1)
     held = more[0] * ROUND_NUMBERS // (batch * train.shape[1])
-    each = int(max(1, min(held, more[1] * _ROUND_PRODUCTS // cost, steps // 40)))
+    each = int(max(1, min(held, more[1] * _ROUND_PRODUCTS // cost, steps // 20)))
     rounds = round(steps / each)
     if rounds * each > MAX_IDS:
         raise InputError(f"This run has over {MAX_IDS:,} steps. Lower epochs, or raise batch_size.")

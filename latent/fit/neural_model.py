@@ -88,6 +88,11 @@ class NeuralModel(dense.DenseModel):
         """`pure` without the alpha that only training reads, so that trials share compiled code."""
         return dataclasses.replace(self.pure, alpha=0.5) if self.kind is VAE else self.pure
 
+    @property
+    def width(self) -> int:
+        """About the most numbers that an example becomes on its way through the networks."""
+        return math.prod(self.layout.shape) * (8 if self.settings.network == "conv" else 1)
+
     def with_network(self, network: str | Callable | None) -> Self:
         return dataclasses.replace(self, network=network)
 
@@ -101,11 +106,10 @@ class NeuralModel(dense.DenseModel):
         def encode(block: np.ndarray, _: int) -> Any:
             return _encode(self._on_device, self.scaling.apply(block), self.static)
 
-        return in_blocks(encode, x, x.shape[1])[:, : self.settings.dim].copy()
+        return in_blocks(encode, x, self.width)[:, : self.settings.dim].copy()
 
     def rows(self, z: np.ndarray) -> np.ndarray:
-        width = math.prod(self.layout.shape)
-        x = in_blocks(lambda block, _: _decode(self._on_device, block, self.static), z, width)
+        x = in_blocks(lambda block, _: _decode(self._on_device, block, self.static), z, self.width)
         return x.clip(0, 1) if self.layout.pixels else self.scaling.undo(x)
 
     def interpolate(self, data: Any, steps: int = 10) -> np.ndarray:

@@ -47,7 +47,7 @@ def plan(data: Any, requested: VAE, folder: Path | None) -> neural.Plan:
         blank = neural.draft(VAEModel, rows, settings, record)
         fields = {"samples": settings.samples, "free_bits": settings.free_bits}
         model = neural.trainable(blank.static, settings, **fields)
-    judge, valid = Judge(rows, blank.static, settings.seed), rows.sample("valid")
+    judge, valid = Judge(rows, blank.static, settings.seed, blank.width), rows.sample("valid")
 
     def score(params: Any) -> float:  # The bound that training raises.
         return judge.bounds(params, valid, settings.samples, valid)[settings.samples > 1]

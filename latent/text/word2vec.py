@@ -220,7 +220,7 @@ def _shared_cbow(
     """
     chex.assert_is_divisible(len(contexts), GROUP)
     hidden, centres = _context_mean(contexts, tiles), tiles.before.shape[-1]
-    true_logits = jnp.vecdot(hidden, outputs[:, :centres])
+    true_logits = (hidden * outputs[:, :centres]) @ jnp.ones(hidden.shape[-1])  # Beats vecdot.
     dealt = hidden.reshape(-1, centres, GROUP, hidden.shape[-1]).swapaxes(1, 2)
     noise_loss = pair_loss(
         products.scores(dealt.reshape(hidden.shape), outputs[:, centres:]), 0.0

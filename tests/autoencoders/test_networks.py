@@ -8,14 +8,16 @@ KEY = jax.random.key(0)
 
 
 @pytest.mark.parametrize("channels", [(2, 5), (5, 2)])
-def test_the_convolution_by_products_is_xlas(channels):
+@pytest.mark.parametrize("numbers", [1000, 10**6])
+def test_the_convolution_by_products_is_xlas(channels, numbers, monkeypatch):
+    monkeypatch.setattr(networks, "_PATCH_NUMBERS", numbers)
     rng = np.random.default_rng(0)
     x, kernel = (
-        np.float32(rng.normal(size=s)) for s in [(2, 5, 4, channels[0]), (3, 3, *channels)]
+        np.float32(rng.normal(size=s)) for s in [(7, 5, 4, channels[0]), (3, 3, *channels)]
     )
     layout = "NHWC", "HWIO", "NHWC"
     expected = jax.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", dimension_numbers=layout)
-    np.testing.assert_allclose(jax.jit(networks._by_products)(x, kernel), expected, atol=1e-5)
+    np.testing.assert_allclose(networks._by_products(x, kernel), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("shape", [(7, 10), (9, 5, 3), (1, 1, 1)])
