@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -67,12 +68,15 @@ def sweep(
 
 
 def cores(flags: list[str], scratch: Path) -> list[measure.Side]:
-    """On all the cores and on one, under Linux. Seconds are for a million units of training."""
+    """On all the cores and on one, under Linux. Seconds are for a million units of training.
+
+    The sides take three turns each, and each counts with its best.
+    """
     _require_experiment(flags)
     allowed = os.sched_getaffinity(0)
 
     def side(chosen: set[int], name: str) -> measure.Side:
-        (folder := scratch / name).mkdir()
+        folder = Path(tempfile.mkdtemp(dir=scratch))
         os.sched_setaffinity(0, chosen)
         cost = measure.python([*measure.LATENT, *flags, f"--workdir={folder / 'run'}"], folder)
         os.sched_setaffinity(0, allowed)
@@ -83,7 +87,9 @@ def cores(flags: list[str], scratch: Path) -> list[measure.Side]:
             name, cost._replace(seconds=1e6 / rate), f"in all {cost.seconds:.1f} s", figures
         )
 
-    return [side(allowed, f"{len(allowed)} cores"), side({min(allowed)}, "one core")]
+    each = {f"{len(allowed)} cores": allowed, "one core": {min(allowed)}}
+    turns = [[side(chosen, name) for name, chosen in each.items()] for _ in range(3)]
+    return [min(sides, key=lambda x: x.cost) for sides in zip(*turns, strict=True)]
 
 
 def devices(flags: list[str], scratch: Path) -> list[measure.Side]:

@@ -231,5 +231,6 @@ def _read_contents(folder: Path) -> Contents:
     )
 
 
-_score = jax.jit(biggraph.score, static_argnums=2)
-_score_candidates = jax.jit(biggraph.score_candidates, static_argnums=(2, 4))
+_precise = jax.default_matmul_precision("highest")
+_score = jax.jit(_precise(biggraph.score), static_argnums=2)
+_score_candidates = jax.jit(_precise(biggraph.score_candidates), static_argnums=(2, 4))

@@ -20,13 +20,15 @@ from ..training import devices, loop
 from ..training.job import Draw, Job, Source, Workers
 from . import own, run, tables
 
-FEED, ACCELERATOR_FEED = 1_000_000, 16_000_000
-"""The most tokens in a feed."""
+ROUND = {"skipgram": 1_000_000, "cbow": 2_000_000}
+"""Tokens in a round on a CPU, between all its workers. Longer rounds cost accuracy."""
+
+ACCELERATOR_ROUND = 16_000_000
 
 MOST_WORKERS = {"skipgram": 16, "cbow": 4}
 """As many as stay within a point of one worker's accuracy."""
 
-_LEAST_FEED = 50_000
+_LEAST_FEED = 60_000
 """With fewer tokens between merges, a further worker gains nothing."""
 
 _GROUP = windows.GROUP * windows.CENTRES
@@ -81,13 +83,12 @@ def optimization(settings: Any, tokens: int, trained: int) -> dict[str, Any]:
     small, large, factor = _LARGE[settings.architecture]
     gain = np.interp(math.log(batch), np.log([small, large]), [1, factor])
     is_shared = on_cpu and optimizer == "sgd" and jax.device_count() == 1
-    most = min(threads.cores(), MOST_WORKERS[settings.architecture]) if is_shared else 1
     rates["sgd"] = float(f"{rates['sgd'] * gain / max(1, load):.3g}")
     return {
         "optimizer": optimizer,
         "learning_rate": rates.get(str(optimizer).removeprefix("row_"), 0.01),
         "batch_size": batch,
-        "workers": max(n for n in range(1, most + 1) if _between_merges(trained, n) >= _LEAST_FEED),
+        "workers": _workers(settings.architecture, tokens, trained) if is_shared else 1,
     }
 
 
@@ -156,9 +157,9 @@ def job(corpus: Corpus, skipped: np.ndarray, model: word2vec.Model, settings: An
 
 def feed_size(trained: int, words: int, model: word2vec.Model, settings: Any) -> int:
     """The tokens for one worker's round, in a run that trains on so many in all."""
-    size, budget = _between_merges(trained, settings.workers), 10**10
+    size, budget = _between_merges(settings.architecture, trained, settings.workers), 10**10
     if devices.are_accelerators() and settings.workers == 1:
-        size, budget = ACCELERATOR_FEED, 20 * budget
+        size, budget = ACCELERATOR_ROUND, 20 * budget
     # Costly settings get shorter rounds, so that progress and Ctrl-C stay prompt.
     window = settings.window
     scored = words if model.loss == "softmax" else 2 * window + model.noise_words(window)
@@ -207,11 +208,15 @@ def of_stream(stream: Stream, counts: Any, model: word2vec.Model, settings: Any)
     )
 
 
-def _between_merges(trained: int, workers: int) -> int:
-    """Each worker's tokens. More workers drift further apart, so they are merged more often."""
-    if workers == 1:
-        return FEED
-    return min(FEED, int(min(4 * FEED, trained / 20) / math.log2(workers) / workers))
+def _workers(architecture: str, tokens: int, trained: int) -> int:
+    most = min(threads.cores(), MOST_WORKERS[architecture], tokens // _LEAST_FEED)
+    feeds = {n: _between_merges(architecture, trained, n) for n in range(2, most + 1)}
+    return max((n for n, size in feeds.items() if size >= _LEAST_FEED), default=1)
+
+
+def _between_merges(architecture: str, trained: int, workers: int) -> int:
+    """Each worker's tokens. More workers drift further apart, so a run has five merges for each."""
+    return min(ROUND[architecture], trained // (5 * workers)) // workers
 
 
 def _narrow(words: int, model: word2vec.Model, tiles: windows.Tiles) -> tuple[windows.Tiles, Any]:

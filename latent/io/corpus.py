@@ -61,6 +61,7 @@ def encode(
         for ids in lexicon.encode(_blocks(text, encoding, text_field), tokenizer):
             stream.write(ids.data)
 
+        pa.default_memory_pool().release_unused()
         counts, total = lexicon.counts, int(lexicon.counts.sum())
         min_count = min_count or default_min_count(total)
         frequent = len(known) + np.flatnonzero(counts[len(known) :] >= min_count)

@@ -159,10 +159,11 @@ def narrowed(tiles: Tiles, words: int) -> tuple[Tiles, np.ndarray, int]:
     The words of the text come first, and then those that are only noise. Padding stays as it is.
     """
     is_text, is_noise = np.zeros((2, words + 1), bool)
-    is_text[tiles.words], is_noise[tiles.noise] = True, True
+    read, drawn = tiles.words.astype(np.intp), tiles.noise.astype(np.intp)  # As indexing would.
+    is_text[read], is_noise[drawn] = True, True
     text = np.flatnonzero(is_text[:-1])
     used = np.concatenate([text, np.flatnonzero(is_noise[:-1] > is_text[:-1])]).astype(np.int32)
     number = np.empty(words + 1, np.int32)
     number[used], number[words] = np.arange(len(used)), words
-    renumbered = tiles._replace(words=number.take(tiles.words), noise=number.take(tiles.noise))
+    renumbered = tiles._replace(words=number.take(read), noise=number.take(drawn))
     return renumbered, used, len(text)

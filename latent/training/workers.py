@@ -119,7 +119,7 @@ def run(jobs: Sequence[Job], states: list, first: int) -> Iterator[list[rounds.R
             table.merged[thread] = merge(*own, other.whole, workers.typical)
         jax.block_until_ready([table.merged[thread] for table in tables])
 
-    with ThreadPoolExecutor(count + len(tables)) as pool:
+    with ThreadPoolExecutor(count) as pool:
         coming = pool.map(prepare, range(first * count, (first + 1) * count))
         for number in range(first, job.rounds):
             shares = list(coming)

@@ -84,7 +84,7 @@ def test_a_run_with_workers_resumes_bit_for_bit(tmp_path, monkeypatch):
     [
         ("skipgram", 2, 5e6, 2),
         ("skipgram", 64, 1e6, 1),
-        ("skipgram", 64, 1e7, 4),
+        ("skipgram", 64, 1e7, 5),
         ("skipgram", 64, 1e10, 16),
         ("cbow", 64, 1e10, 4),
     ],
@@ -93,4 +93,5 @@ def test_the_workers_that_are_chosen(architecture, cores, trained, workers, monk
     monkeypatch.setattr(threads, "cores", lambda: cores)
     monkeypatch.setattr(word_job.jax, "device_count", lambda: 1)
     settings = latent.settings.Word2Vec(architecture=architecture)
-    assert word_job.optimization(settings, 1, int(trained))["workers"] == workers
+    assert word_job.optimization(settings, int(trained), int(trained))["workers"] == workers
+    assert word_job.optimization(settings, 1000, int(trained))["workers"] == 1
