@@ -4,7 +4,6 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.sharding import SingleDeviceSharding
 
 from .. import keys
 from ..autoencoders import vae as method
@@ -56,7 +55,7 @@ class Judge:
 
     def _means(self, params: Any, x: Any, samples: int, variance: float) -> Any:
         """Of each of the `Estimates`. One compiled program serves every caller."""
-        params = jax.device_put(params, SingleDeviceSharding(devices.mesh().local_devices[0]))
+        params = jax.device_put(params, devices.mesh().local_devices[0])
 
         def of_block(block: np.ndarray, number: int) -> Any:
             scaled = np.where(self.counted, self.data.scaling.apply(block), np.nan)

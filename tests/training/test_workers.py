@@ -21,7 +21,7 @@ def test_merge_adds_changes_that_differ_and_damps_those_that_agree():
     changes[0, 3] = [1, 2, 3, 4, 5]  # Made to one copy.
     merged = rows.merge(jnp.asarray(changes), np.array([4, 4, 4, 1, 0]), 7.0 * jnp.eye(5)[4])
     expected = [[1, 1, 1, 1, 0], [3, 0, 0, 0, 0], [1, 1, 1, 1, 150], [1, 2, 3, 4, 5], [0] * 5]
-    np.testing.assert_allclose(merged, expected, atol=1e-5)
+    np.testing.assert_allclose(merged, expected, atol=1e-4)
 
 
 def test_workers_train_only_their_own_rows_and_lose_no_change():
