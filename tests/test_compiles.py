@@ -93,6 +93,12 @@ for given in (x, x.toarray(), scipy.sparse.linalg.aslinearoperator(x)):
     assert all(type(part) is np.ndarray and part.dtype == np.float32 for part in result[:3])
     assert np.array_equal(given @ np.eye(400), x.toarray())
 print(*sys.modules)
+
+import jax
+product = jax.tree_util.Partial(jax.numpy.matmul, np.diag([3.0, 2.0]))
+operator = latent.svd.Operator((2, 2), product, product)
+assert np.isclose(jax.jit(lambda x: latent.truncated_svd(x, 1).s[0])(operator), 3)
+assert latent.truncated_svd(given, 3, seed=jax.numpy.int32(0)).s[0] == result.s[0]
 """
     output, errors = python("-c", script).communicate()
-    assert "latent.svd" in output.split() and "jax" not in output.split(), errors
+    assert not errors and "latent.svd" in output.split() and "jax" not in output.split(), errors

@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from ..search import AnyArray, unit
+from ..svd import small
 
 Rows = Float[Array | np.ndarray, "n dim"]
 Square = Float[Array, "dim dim"]
@@ -35,21 +36,21 @@ def procrustes(x: Rows, y: Rows) -> Square:
     return p @ qt
 
 
-@jax.jit
 @jax.default_matmul_precision("highest")
 def reweighted(x: Rows, y: Rows, whiten: bool = True, power: float = 0.5) -> Map:
     """Whitens, rotates, weighs each axis by its correlation to that power, and de-whitens.
 
     These are the steps of Artetxe et al. (2018). With no whitening and power 0, it is Procrustes.
+    NumPy rows stay in NumPy, so that no number of them needs compiling.
     """
 
     def roots(z: Rows) -> tuple[Square, Square]:
-        values, vectors = jnp.linalg.eigh(z.T @ z)
-        scales = jnp.where(whiten, jnp.sqrt(jnp.maximum(values / values[-1], 1e-4)), 1)[None]
+        values, vectors = small.eigh(z.T @ z)
+        scales = (values / values[0]).clip(1e-4)[None] ** (whiten / 2)
         return vectors / scales @ vectors.T, vectors * scales @ vectors.T
 
     (white_x, colour_x), (white_y, colour_y) = roots(x), roots(y)
-    p, s, qt = jnp.linalg.svd(white_x @ (x.T @ y) @ white_y)
+    p, s, qt = small.svd(white_x @ (x.T @ y) @ white_y)
     weights = (s / s[0])[None] ** power
     return Map(
         white_x @ (p * weights) @ p.T @ colour_x @ p @ qt,

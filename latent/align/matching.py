@@ -4,6 +4,7 @@ This is the inner loop of learning, so it takes r from the best cosine in each o
 words. That misses a neighbour only when two share a group. Reported scores use the exact r.
 """
 
+import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -23,6 +24,7 @@ class Pairs(NamedTuple):
     sources: Int[Array, " m"]
     targets: Int[Array, " m"]
 
+    @jax.jit
     def rotation(self, x: Rows, y: Rows) -> Square:
         return procrustes(x[self.sources], y[self.targets])
 
@@ -32,14 +34,17 @@ def induce(x: Rows, y: Rows) -> Pairs:
     """Each x with its best y, and then each y with its best x. They share a space."""
     y, (r_x, r_y) = jnp.asarray(y), rough_crowding(x, y)
 
+    places = jnp.arange(_GROUPS, dtype=float)[:, None]
+
     def improve(best: Any, block: Any) -> tuple[Any, Array]:
         rows, r_rows, first = block
         cosines = dot(rows, y)
         scores = cosines - r_rows[:, None] / 2
-        top = scores.max(0)
+        top = _column_max(scores)
+        place = -_column_max(jnp.where(scores == top[None], -places, 1 - _GROUPS))
         best = (
             jnp.maximum(top, best[0]),
-            jnp.where(top > best[0], first + first_best(scores, 0), best[1]),
+            jnp.where(top > best[0], first + jnp.int32(place), best[1]),
         )
         return best, first_best(cosines - r_y[None] / 2, 1)
 
@@ -74,6 +79,11 @@ def first_best(scores: Array, axis: int) -> Array:
     places = jax.lax.broadcasted_iota(jnp.float32, scores.shape, axis)
     is_best = scores == scores.max(axis, keepdims=True)
     return jnp.int32(jnp.where(is_best, places, scores.shape[axis] - 1).min(axis))
+
+
+def _column_max(block: Array) -> Array:
+    """On a CPU, folding the rows together first is several times as fast as reducing them."""
+    return functools.reduce(jnp.maximum, jnp.split(block, 8)).max(0)
 
 
 def _blocks(z: Any, fill: float) -> Array:

@@ -46,19 +46,27 @@ def self_learn(
 
     A stage ends once `patience` blocks of rounds bring no gain, or after `most` blocks.
     """
-    score = jnp.zeros(())
-    for groups in schedule:
+    score: Any = np.float32(0)
+    for stage, groups in enumerate(schedule):
         groups = max(1, min(groups, len(x) // NEIGHBOURS, len(y) // NEIGHBOURS))
-        key, stage_key = jax.random.split(key)
-        rotation, score = _stage(stage_key, x, y, rotation, groups, patience, most)
-    return procrustes(jnp.eye(len(rotation)), rotation), score
+        rotation, score = _stage(key, stage, x, y, rotation, groups, patience, most)
+    return procrustes(np.eye(len(rotation), dtype=np.float32), rotation), score
 
 
 @functools.partial(jax.jit, static_argnames="groups")
 @jax.default_matmul_precision("highest")
 def _stage(
-    key: PRNGKeyArray, x: Rows, y: Rows, rotation: Square, groups: int, patience: int, most: int
+    key: PRNGKeyArray,
+    stage: int,
+    x: Rows,
+    y: Rows,
+    rotation: Square,
+    groups: int,
+    patience: int,
+    most: int,
 ) -> tuple[Square, Array]:
+    key = jax.random.fold_in(key, stage)
+
     def dealt(key: PRNGKeyArray, z: Rows, r: Array) -> tuple[Array, Array]:
         """Each run of `groups` rows is turned by a random amount, which costs no sort."""
         size = len(z) // groups
@@ -109,8 +117,11 @@ def _profiles(x: Rows) -> Float[Array, "n bins"]:
 def _binned(profiles: Float[Array, "n n"]) -> Float[Array, "n bins"]:
     """Profiles are smooth but for their ends, so bins that narrow there keep their products."""
     places = np.arccos(np.linspace(1, -1, len(profiles))) / np.pi
-    _, bins, sizes = np.unique(np.rint(_BINS * places), return_inverse=True, return_counts=True)
-    return normalize(dot(profiles, jax.nn.one_hot(bins, len(sizes)).T / sizes[:, None] ** 0.5))
+    _, bins, sizes = np.unique(
+        np.rint((_BINS - 1) * places), return_inverse=True, return_counts=True
+    )
+    weights = np.pad(sizes**-0.5, (0, _BINS - len(sizes)))[:, None]
+    return normalize(dot(profiles, jax.nn.one_hot(bins, _BINS).T * weights))
 
 
 @jax.jit

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
+from .. import draws
 from ..search import dot, top_k, unit
 from .hubs import standing
 from .maps import Map, Rows, Square, reweighted
@@ -40,27 +41,37 @@ def restarted(seed: int, x: Rows, y: Rows, rotation: Square, most: int = 6) -> V
     """
     found: list[tuple[float, Square, np.ndarray]] = []
     for number in range(most):
-        key = jax.random.fold_in(jax.random.key(seed), number)
+        key = jax.random.wrap_key_data(draws.key(seed, number), impl="threefry2x32")
         w = self_learn(key, x, y, rotation, SCHEDULE if number >= 2 else SCHEDULE[:1])[0]
         for _ in range(3):
             w, score, targets = _settled(x, y, w)
         found.append((float(score), w, np.asarray(targets)))
         (_, w, best), *others = sorted(found, key=lambda search: -search[0])
         agreement = max((float(np.mean(best == other)) for *_, other in others), default=0.0)
-        height = standing(dot(x[:_JUDGED], w.T), y)
-        aligned = agreement >= LEAST_AGREEMENT and height > _CHANCE + 3 / len(x[:_JUDGED]) ** 0.5
+        height = standing(np.asarray(_turned(x, w))[:_JUDGED], np.asarray(y))
+        aligned = (
+            agreement >= LEAST_AGREEMENT and height > _CHANCE + 3 / min(len(x), _JUDGED) ** 0.5
+        )
         if aligned:
             break
     return Verdict(w, agreement, height, len(found), aligned)
 
 
-@jax.jit
-@jax.default_matmul_precision("highest")
 def _settled(x: Rows, y: Rows, w: Square) -> tuple[Square, jax.Array, jax.Array]:
     """A round with every candidate: the rotation, its pairs' mean cosine, each x's partner."""
-    pairs = induce(x @ w, y)
+    return _fitted_to(induce(_turned(x, w), y), x, y)
+
+
+@jax.jit
+def _fitted_to(pairs: Pairs, x: Rows, y: Rows) -> tuple[Square, jax.Array, jax.Array]:
     w = pairs.rotation(x, y)
-    return w, ((x @ w)[pairs.sources] * y[pairs.targets]).sum(1).mean(), pairs.targets[: len(x)]
+    cosines = (_turned(x, w)[pairs.sources] * y[pairs.targets]).sum(1)
+    return w, cosines.mean(), pairs.targets[: len(x)]
+
+
+@jax.jit
+def _turned(x: Rows, w: Square) -> jax.Array:
+    return dot(x, w.T)
 
 
 def carries_over(seed: int, x: Rows, y: Rows, pairs: Pairs) -> bool:
@@ -99,7 +110,4 @@ def refined(
 
 
 def fitted(x: Rows, y: Rows, pairs: Pairs, whiten: bool, power: float) -> Map:
-    """Zero rows change nothing, so they fill the pairs up to a size that is already compiled."""
-    spare = [(0, -len(pairs.sources) % 16_384), (0, 0)]
-    rows = (np.pad(z[ids], spare) for z, ids in zip((x, y), pairs, strict=True))
-    return jax.device_get(reweighted(*rows, whiten=whiten, power=power))
+    return reweighted(x[np.asarray(pairs.sources)], y[np.asarray(pairs.targets)], whiten, power)

@@ -137,7 +137,7 @@ def _by_products(x: Array, kernel: Array) -> Array:
         result = jax.ShapeDtypeStruct((len(images), h, w, outputs), parts.dtype)
         return jax.linear_transpose(_patches, result)(parts)[0]
 
-    count = math.ceil(n * h * w * 9 * min(inputs, outputs) / _PATCH_NUMBERS)
+    count = math.ceil(n / max(1, _PATCH_NUMBERS // (h * w * 9 * min(inputs, outputs))))
     if count == 1:
         return convolve(x)
     groups = jnp.pad(x, [(0, -n % count), (0, 0), (0, 0), (0, 0)]).reshape(count, -1, h, w, inputs)

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from .. import align as method
+from .. import threads
 from ..align import solve
 from ..embedding import Embedding
 from ..errors import InputError, NotAligned
@@ -63,8 +64,9 @@ def align(
             np.pad(method.normalize(e.vectors), [(0, 0), (0, dim - e.vectors.shape[1])])
             for e in (a, b)
         )
-        rotation, results = _rotation(x, y, seeds, resolved)
-        found, pairs = _refined(x, y, rotation, seeds, resolved)
+        with threads.serial_blas():  # The large products are XLA's.
+            rotation, results = _rotation(x, y, seeds, resolved)
+            found, pairs = _refined(x, y, rotation, seeds, resolved)
         fitted = time.monotonic()
 
         maps = {"rotation": solve.fitted(x, y, pairs, False, 0.0).source, **found._asdict()}

@@ -91,7 +91,7 @@ def _in_memory(
         settings, len(graph.train), folder, lambda p: float(np.mean(1 / rank(p, watched)[1]))
     )
     best = int(np.argmax([line.get("valid_score", -1) for line in history]))
-    best_epoch = int(history[best]["step"] // epoch_steps)
+    best_epoch = max(1, round(history[best]["step"] / epoch_steps))
     trained, ranks = time.monotonic(), rank(params, graph.test)
     results, by_relation = graph_scores.report(graph.test, ranks, graph.names.relations, settings)
     results = {

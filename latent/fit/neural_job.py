@@ -124,7 +124,7 @@ def job(
     layout: Layout,
     **numbers: Any,
 ) -> Job:
-    """Batches run on from one epoch into the next.
+    """Batches run on from one epoch into the next, and to the end of the last round.
 
     `descend(state, key, x, rate, model, done, keywords for the pure step, **numbers)` takes a step.
     """
@@ -134,7 +134,8 @@ def job(
     more = _ACCELERATED if devices.are_accelerators() else (1, 1)
     held = more[0] * ROUND_NUMBERS // (batch * train.shape[1])
     each = int(max(1, min(held, more[1] * _ROUND_PRODUCTS // cost, steps // 20)))
-    rounds = round(steps / each)
+    rounds = math.ceil(steps / each)
+    each = math.ceil(steps / rounds)
     if rounds * each > MAX_IDS:
         raise InputError(f"This run has over {MAX_IDS:,} steps. Lower epochs, or raise batch_size.")
     as_bytes = train.unit == 255  # Pixels travel as they are stored.

@@ -82,7 +82,8 @@ def optimization(settings: Any, tokens: int, trained: int) -> dict[str, Any]:
     # The cap on a row's repeats bites harder in a larger batch, so the rate rises with it.
     small, large, factor = _LARGE[settings.architecture]
     gain = np.interp(math.log(batch), np.log([small, large]), [1, factor])
-    is_shared = on_cpu and optimizer == "sgd" and jax.device_count() == 1
+    # Workers put frozen rows back only as they merge.
+    is_shared = on_cpu and optimizer == "sgd" and jax.device_count() == 1 and not settings.freeze
     rates["sgd"] = float(f"{rates['sgd'] * gain / max(1, load):.3g}")
     return {
         "optimizer": optimizer,

@@ -31,6 +31,10 @@ class Operator:
     rmatmat: Callable[[Any], Any]
     """U (n, b) to X^T U (d, b)."""
 
+    def __post_init__(self) -> None:
+        if not isinstance(self, OnHost):
+            from . import compiled  # noqa: F401, PLC0415  That makes this class a pytree.
+
     @property
     def T(self) -> Self:
         return type(self)(self.shape[::-1], self.rmatmat, self.matmat)
@@ -70,8 +74,9 @@ class Blocked(OnHost):
         v, product = np.ascontiguousarray(v), np.empty((self.shape[0], v.shape[1]), v.dtype)
 
         def fill(share: Sequence[tuple[slice, Any]]) -> None:
-            for rows, block in share:
-                product[rows] = _product(block, v)
+            with np.errstate(all="ignore"):
+                for rows, block in share:
+                    product[rows] = _product(block, v)
 
         threads.shares(fill, self._blocks)
         return product
@@ -90,9 +95,11 @@ class Blocked(OnHost):
     @functools.cached_property
     def _blocks(self) -> list[tuple[slice, Any]]:
         x, (n, d) = self._x, self.shape
-        if is_dense(x):
-            return _cut(x, math.ceil(n / max(128, BLOCK // d)))
-        return _cut(x.tocsr(), min(threads.cores(), threads.MOST, 1 + x.nnz // _ENTRIES))
+        least = 1 + (2 * x.size // BLOCK if is_dense(x) else x.nnz // _ENTRIES)
+        count = min(threads.cores(), threads.MOST, least)
+        if is_dense(x):  # As many for each thread.
+            return _cut(x, count * math.ceil(n / max(128, BLOCK // d) / count))
+        return _cut(x.tocsr(), count)
 
 
 def _product(x: Any, v: np.ndarray) -> np.ndarray:

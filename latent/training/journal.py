@@ -25,7 +25,7 @@ class Journal:
     """Checkpoints are numbered by the rounds done. The newest two are kept.
 
     Every process takes part in a checkpoint, and writes its own shards. The leader writes the rest.
-    Orbax takes a second to load, which a run that ends before its first checkpoint is spared.
+    Orbax takes a second to load, which a short run is spared.
     """
 
     def __init__(self, workdir: Path, seconds: float, tensorboard: bool = False) -> None:

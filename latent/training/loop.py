@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import itertools
 import logging
 import math
 import time
@@ -21,6 +22,9 @@ Metrics = dict[str, float]
 
 Outcome = tuple[Any, list[Metrics]]
 """The final state, or with a validation the best params; and each round's metrics."""
+
+SHORT_SECONDS = 30
+"""A run that is over by then is as soon trained again, so its last state is not saved."""
 
 log = logging.getLogger(__name__)
 
@@ -158,13 +162,14 @@ class _Run:
         rate = {f"{self.job.unit}_per_second": round(units / seconds)}
         self.history.append({"step": step, **metrics, **rate})
 
-    def note(self, saving: bool) -> None:
-        """Records the last round, and if `saving`, the state. A long run saves its last too."""
+    def note(self, saving: bool, saving_last: bool) -> None:
+        """Records the last round; and the state if `saving`, or if `saving_last` and it is over."""
         if (saving or self.is_over) and not _is_finite(self.state):
             raise _diverged(self.history[-1]["step"], "the state is not finite")
         if self.journal:
             self.journal.record(self.history[-1])
-            if saving or (self.is_over and (self.journal.has_checkpoints or self.job.pager)):
+            saving_last |= self.journal.has_checkpoints or self.job.pager is not None
+            if saving or (saving_last and self.is_over):
                 self.journal.save(len(self.history), lambda: self._checkpoint(store=True))
 
     def _adopt(self, checkpoint: tuple[Any, Any]) -> None:
@@ -187,34 +192,36 @@ def _advance(team: list[_Run], heard: list[int], verbose: bool) -> None:
     unread, lag = collections.deque[dict[_Run, rounds.Round]](), int(devices.are_accelerators())
     failure: Exception | None = None
     with progress.display(done / job.rounds, verbose and devices.is_leader()) as show:
-        clock = time.monotonic()
+        began = clock = time.monotonic()
         while active := [run for run in team if not run.is_over]:
+            done += 1
             try:
                 unread.append(dict(zip(team, next(outcomes), strict=True)))
-                if len(unread) > lag:
+                if not lag:  # So that a signal during this round is heard at its end.
                     jax.block_until_ready(unread[0][active[0]].metrics)
+                is_due = any(run.journal and run.journal.due() for run in active)
+                flags = [max(heard, default=0), is_due, time.monotonic() - began > SHORT_SECONDS]
+                stop, is_due, is_long = devices.everyone(flags).max(0).tolist()
+                pauses = stop or is_due or any(run.pauses_at(done) for run in active)
+                ended = [unread.popleft() for _ in range(len(unread) - lag * (not pauses))]
+                jax.block_until_ready([ends[active[0]].metrics for ends in ended])
             except Exception as error:
                 failure = error
                 break
-            done += 1
-            is_due = any(run.journal and run.journal.due() for run in active)
-            stop, is_due = devices.everyone([max(heard, default=0), is_due]).max(0).tolist()
-            pauses = stop or is_due or any(run.pauses_at(done) for run in active)
-            while len(unread) > (0 if pauses else lag):
-                ends = unread.popleft()
-                jax.block_until_ready(ends[active[0]].metrics)
-                seconds = time.monotonic() - clock
-                for run in (run for run in active if not run.error):
-                    with run.guard():
-                        run.take(ends[run], seconds)
-                        run.note(bool(stop or is_due) and not unread)
-                        show(
-                            run.done / job.rounds, _describe(run.history[-1], run.scores, job.unit)
-                        )
-                clock = time.monotonic()
+            seconds = (time.monotonic() - clock) / max(1, len(ended))
+            for ends, run in itertools.product(ended, active):
+                if run.error:
+                    continue
+                with run.guard():
+                    run.take(ends[run], seconds)
+                    is_cut_short = bool(heard) and not devices.mesh().is_multi_process
+                    run.note(bool(stop or is_due) and run.done == done, is_long or is_cut_short)
+                    show(run.done / job.rounds, _describe(run.history[-1], run.scores, job.unit))
+            clock = time.monotonic() if ended else clock
             if stop and not all(run.error for run in active):
                 raise Interrupted(stop)
     if isinstance(failure, memory.TooLarge) and len(active) > 1:  # It comes before any step.
+        failure.__traceback__ = None  # Its frames hold the data that was put on the devices.
         _advance(active[: len(active) // 2], heard, verbose)
         _advance(active[len(active) // 2 :], heard, verbose)
     elif failure:

@@ -134,6 +134,13 @@ def test_a_checkpoint_resumes_at_its_step_under_rounds_of_another_length(tmp_pat
         assert [line["step"] for line in history] == [*range(5, 30, 5), *range(30, 61, steps)]
 
 
+def test_only_a_long_run_saves_its_last_state_before_a_checkpoint_is_due(tmp_path, monkeypatch):
+    counting(3, 2, tmp_path / "short")
+    monkeypatch.setattr(loop, "SHORT_SECONDS", 0)
+    counting(3, 2, tmp_path / "long")
+    assert [*tmp_path.glob("*/checkpoints/*")] == [tmp_path / "long/checkpoints/3"]
+
+
 def test_tensorboard_mirrors_the_metrics_of_a_resumed_run_once(tmp_path):
     def run(feed):
         state = {"sum": jnp.zeros(()), "done": jnp.zeros(())}
