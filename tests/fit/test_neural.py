@@ -39,7 +39,7 @@ def test_the_linear_autoencoder_reaches_the_error_and_subspace_of_pca():
 
 
 def test_an_untrained_shortcut_is_pca_and_harmful_training_is_not_kept(caplog):
-    model = latent.fit.autoencoder(TABLE, dim=2, optimizer=lambda rate: optax.adam(-rate), **QUICK)
+    model = latent.fit.autoencoder(TABLE, dim=2, optimizer=lambda _: optax.adam(-0.05), **QUICK)
     results = model.results
     assert results["best_step"] == 0
     assert results["test_squared_error"] == pytest.approx(results["pca_test_squared_error"], 1e-3)
