@@ -105,7 +105,8 @@ def _on_device(queries: Any, candidates: Any, k: int, score: Score, terms: tuple
     import jax  # noqa: PLC0415
 
     count, n, jnp = len(queries), len(candidates), jax.numpy
-    size, width = max(1, min(count, QUERY_BLOCK)), min(n, CANDIDATE_BLOCK)
+    size, blocks = max(1, min(count, QUERY_BLOCK)), -(-n // CANDIDATE_BLOCK)
+    width = min(n, GROUP * -(-n // (blocks * GROUP)))
 
     def search(block: "Array") -> Best:
         def step(best: Best, first: "Array") -> tuple[Best, None]:
