@@ -64,6 +64,7 @@ def align(
             np.pad(method.normalize(e.vectors), [(0, 0), (0, dim - e.vectors.shape[1])])
             for e in (a, b)
         )
+        threads.reuse_pages()
         with threads.serial_blas():  # The large products are XLA's.
             rotation, results = _rotation(x, y, seeds, resolved)
             found, pairs = _refined(x, y, rotation, seeds, resolved)

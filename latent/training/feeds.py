@@ -13,7 +13,7 @@ import jax
 import numpy as np
 from jax.sharding import NamedSharding, PartitionSpec
 
-from .. import arrays, draws
+from .. import arrays, draws, threads
 from . import devices, memory
 from .job import MAX_IDS, Draw, Job, Source
 
@@ -32,8 +32,7 @@ class Feed(NamedTuple):
 
 def feeder(job: Job, jobs: int = 1) -> Callable[[int], Feed]:
     """`number ->` that feed, for one of so many `jobs` that share the devices."""
-    # glibc gives large arrays fresh pages until one as large has been freed. This halves a draw.
-    np.empty(31 << 20, np.uint8)
+    threads.reuse_pages()
     if not devices.are_accelerators():
         return functools.partial(on_host, job)
     kept = _kept(job.source) if job.source and _fits(job.source, jobs) else None
