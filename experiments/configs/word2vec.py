@@ -1,4 +1,4 @@
-"""word2vec presets. `latent word2vec --config=enwiki` answers about 42% of the analogies."""
+"""word2vec presets. `latent word2vec --config=enwiki` answers about 41% of the analogies."""
 
 _WIKIPEDIA = {
     "dim": 100,
