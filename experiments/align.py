@@ -1,7 +1,7 @@
 """Translate between two embeddings, by rotating one into the other."""
 
 import latent
-from latent.settings import Align
+from latent.methods.align.settings import Align
 
 from . import built_in, command, show
 from .configs.align import PRESETS

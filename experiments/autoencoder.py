@@ -1,6 +1,6 @@
 """Learn to compress, denoise and inpaint rows or images."""
 
-from latent.settings import Autoencoder
+from latent.methods.autoencoders.settings import Autoencoder
 
 from . import built_in, command
 from .configs.autoencoder import PRESETS

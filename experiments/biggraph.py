@@ -3,7 +3,7 @@
 import numpy as np
 
 import latent
-from latent.settings import BigGraph
+from latent.methods.biggraph.settings import BigGraph
 
 from . import built_in, command
 from .configs.biggraph import PRESETS

@@ -69,7 +69,9 @@ class Experiment(NamedTuple):
         """The defaults, changed by a preset or by a Python file's `get_config()`."""
         config = ConfigDict({"data": config_dict.placeholder(str)} if self.data else {})
         for field in dataclasses.fields(self.settings):
-            config[field.name] = config_dict.FieldReference(field.default, settings.kind(field))
+            config[field.name] = config_dict.FieldReference(
+                field.default, self.settings.kinds()[field.name]
+            )
         if preset is not None:
             if not preset.endswith(".py"):
                 require_choice("preset", preset, self.presets)
@@ -123,7 +125,9 @@ class Experiment(NamedTuple):
         for field in sorted(dataclasses.fields(self.settings), key=lambda f: f.name in shared):
             choices = ", ".join(field.metadata.get("choices", ()))
             meaning = field.metadata["meaning"] + (f" [{choices}]" if choices else "")
-            entries.append((field.name + _default(field), meaning))
+            entries.append(
+                (field.name + _default(field, self.settings.kinds()[field.name]), meaning)
+            )
         indent = {"initial_indent": " " * 6, "subsequent_indent": " " * 6}
         return "\n".join(
             [
@@ -137,11 +141,11 @@ class Experiment(NamedTuple):
         )
 
 
-def _default(field: dataclasses.Field) -> str:
+def _default(field: dataclasses.Field, kind: type) -> str:
     """None is a choice made from the data, but for free text and where the meaning explains it."""
     if field.default is not None:
         return f"={field.default}"
-    is_free_text = settings.kind(field) is str and not field.metadata.get("choices")
+    is_free_text = kind is str and not field.metadata.get("choices")
     return "" if is_free_text or "by default" in field.metadata["meaning"] else " (automatic)"
 
 

@@ -1,7 +1,7 @@
 """Embed documents, to search them by meaning."""
 
 import latent
-from latent.settings import LSA
+from latent.methods.lsa.settings import LSA
 
 from . import built_in, command, show
 from .configs.lsa import PRESETS

@@ -1,6 +1,6 @@
 """Embed a graph's nodes by factorising the limit of random walks."""
 
-from latent.settings import NetMF
+from latent.methods.nodes.settings import NetMF
 
 from . import built_in, command, show
 from .configs.netmf import PRESETS

@@ -1,6 +1,6 @@
 """Embed a graph's nodes by skip-gram on random walks."""
 
-from latent.settings import Node2Vec
+from latent.methods.nodes.settings import Node2Vec
 
 from . import built_in, command, show
 from .configs.node2vec import PRESETS

@@ -1,6 +1,6 @@
 """Find the directions in which rows of numbers vary most."""
 
-from latent.settings import PCA
+from latent.methods.pca.settings import PCA
 
 from . import built_in, command
 from .configs.pca import PRESETS

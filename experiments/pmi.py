@@ -1,6 +1,6 @@
 """Learn word vectors by factorising co-occurrence counts."""
 
-from latent.settings import PMI
+from latent.methods.pmi.settings import PMI
 
 from . import built_in, command, show
 from .configs.pmi import PRESETS

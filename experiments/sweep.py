@@ -6,7 +6,6 @@ Put spaces between values that hold commas: --grid='hidden=64,32 128,64'.
 """
 
 import contextlib
-import dataclasses
 import functools
 import hashlib
 import importlib
@@ -23,7 +22,6 @@ from typing import Any
 
 from absl import flags
 
-from latent import settings
 from latent.errors import InputError, require_choice
 
 from . import cli, command, leaderboard
@@ -79,7 +77,7 @@ def main(argv: list[str]) -> None:
 
 
 def _choices(experiment: Experiment, values: flags.FlagValues, seed: int) -> list[Choice]:
-    kinds = {field.name: settings.kind(field) for field in dataclasses.fields(experiment.settings)}
+    kinds = experiment.settings.kinds()
     axes: dict[str, tuple[str, list[str]]] = {}
     for how in ("grid", "uniform", "log_uniform"):
         for text in values[how].value or ():

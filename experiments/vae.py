@@ -1,6 +1,6 @@
 """Learn to generate rows or images, and to score them."""
 
-from latent.settings import VAE
+from latent.methods.autoencoders.settings import VAE
 
 from . import built_in, command
 from .configs.vae import PRESETS

@@ -1,6 +1,6 @@
 """Learn word vectors from text."""
 
-from latent.settings import Word2Vec
+from latent.methods.word2vec.settings import Word2Vec
 
 from . import built_in, command, show
 from .configs.word2vec import PRESETS

@@ -9,7 +9,7 @@ import pytest
 import latent
 from latent import search
 from latent.evaluation import retrieval, words
-from latent.settings import Align
+from latent.methods.align.settings import Align
 
 pytestmark = pytest.mark.usefixtures("one_device")
 

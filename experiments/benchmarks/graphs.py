@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import latent
-from latent.settings import NetMF
+from latent.methods.nodes.settings import NetMF
 
 from .. import netmf, node2vec
 from . import measure, node_peers

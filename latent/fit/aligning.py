@@ -14,7 +14,7 @@ from ..align import solve
 from ..embedding import Embedding
 from ..errors import InputError, NotAligned
 from ..io import datasets, files, runs, tables
-from ..settings import Align
+from ..methods.align.settings import Align
 from ..training import memory, progress
 from . import run, sharing
 from .trained import Results
@@ -49,7 +49,7 @@ def align(
             dictionary(d, requested.encoding) for d in (train_dictionary, test_dictionary)
         )
         a, b = (embedding(e, requested) for e in (source, target))
-        resolved: Any = requested.filled({"mode": "supervised" if train else "unsupervised"})
+        resolved: Any = requested.filled(**{"mode": "supervised" if train else "unsupervised"})
         listed = ([*map("\t".join, pairs)] for pairs in (train, test))
         inputs = a.names, a.vectors, b.names, b.vectors, *listed
         resolved, record = run.settle(folder, "align", requested, resolved, None, inputs)

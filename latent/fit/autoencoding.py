@@ -15,7 +15,7 @@ from ..autoencoders import corruptions
 from ..errors import InputError
 from ..io import files, masks, runs
 from ..io.examples import Layout, Rows
-from ..settings import Autoencoder
+from ..methods.autoencoders.settings import Autoencoder
 from . import dense, neural, neural_job, own, run, uses
 from .neural_model import AutoencoderModel
 from .trained import Results

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..graphs import adjacency
 from ..graphs import netmf as method
 from ..io import files, runs
-from ..settings import NetMF
+from ..methods.nodes.settings import NetMF
 from ..text import cooccurrence
 from ..training import progress
 from . import nodes, room, run
@@ -49,7 +49,7 @@ def netmf(
 def _resolve(asked: Any, n: int, m: int) -> Any:
     is_plain = not asked.directed and asked.p == asked.q == 1
     settings = asked.filled(
-        {
+        **{
             "dim": min(128, max(1, n // 2)),
             "form": "dense" if is_plain and n <= DENSE_NODES else "sampled",
             "length": asked.window + 5,
@@ -57,9 +57,9 @@ def _resolve(asked: Any, n: int, m: int) -> Any:
         }
     )
     settings = settings.filled(
-        {"rank": 0 if n * m * asked.window <= 2e9 else min(n, max(256, 2 * settings.dim))}
+        **{"rank": 0 if n * m * asked.window <= 2e9 else min(n, max(256, 2 * settings.dim))}
     )
-    settings = settings.filled({"normalize": settings.form == "sampled"})
+    settings = settings.filled(**{"normalize": settings.form == "sampled"})
     if settings.form == "dense" and not (is_plain and n <= MAX_DENSE_NODES):
         raise InputError(
             f"The dense form needs an undirected graph of {MAX_DENSE_NODES:,} nodes at most, and "

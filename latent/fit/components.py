@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..evaluation import retrieval
 from ..io import files, runs
 from ..io.examples import Examples, Rows
-from ..settings import PCA
+from ..methods.pca.settings import PCA
 from ..training import progress
 from . import dense, room, run, trained
 
@@ -68,7 +68,7 @@ def pca(
     ):
         found, split, inputs = dense.read(data, requested)
         read = time.monotonic()
-        resolved = requested.filled({"scaling": requested.scaling or dense.scaling(found, split)})
+        resolved = requested.filled(**{"scaling": requested.scaling or dense.scaling(found, split)})
         resolved, record = run.settle(folder, "pca", requested, resolved, data, inputs)
         if folder and runs.is_finished(folder):
             return PCAModel.load(folder)

@@ -15,7 +15,8 @@ import scipy.sparse
 from ..embedding import Embedding
 from ..errors import InputError
 from ..io import array_files, corpus, datasets, examples, files, runs
-from ..settings import PMI, Dense
+from ..methods.pmi.settings import PMI
+from ..settings import Dense
 from ..text import cooccurrence, epochs, windows
 from ..training import progress
 from . import room, run, sharing, text, trained
@@ -63,7 +64,7 @@ def pmi(
     """
     began, requested = time.monotonic(), PMI.of(settings)
     with run.claim(workdir, "pmi", requested) as folder, progress.waiting("Factorising", verbose):
-        asked = requested.filled({"matrix": requested.matrix is None and _is_matrix(data)})
+        asked = requested.filled(**{"matrix": requested.matrix is None and _is_matrix(data)})
         source = _Matrix(data, names, asked) if asked.matrix else _Text(data, asked, folder)
         read = time.monotonic()
         resolved: Any = source.settings
@@ -105,7 +106,7 @@ class _Text:
         self.inputs: Sequence[Any] = ids, self.names
         self.held = epochs.hold_out(np.random.default_rng(asked.seed), ids, counts)
         self.settings: Any = asked.filled(
-            {
+            **{
                 "dim": int(np.clip(min(tokens**0.5 / 10, len(self.names) / 2), 1, 300)),
                 "min_count": corpus.default_min_count(tokens),
                 "subsample": windows.default_threshold(tokens),
@@ -160,7 +161,7 @@ class _Matrix:
         is_symmetric = abs(self.matrix - self.matrix.T).max() <= 1e-5 * abs(self.matrix).max()
         automatic = {"dim": min(100, max(1, n // 2)), "weighting": "raw", "power": 0.5}
         self.settings: Any = asked.filled(
-            automatic | {"symmetric": bool(is_symmetric), "smoothing": 1}
+            **automatic | {"symmetric": bool(is_symmetric), "smoothing": 1}
         )
 
     def counts(self) -> tuple[Any, trained.Results]:

@@ -14,7 +14,7 @@ from ..embedding import Embedding
 from ..errors import InputError
 from ..evaluation import retrieval
 from ..io import documents, files, runs
-from ..settings import LSA
+from ..methods.lsa.settings import LSA
 from ..svd import truncated_svd
 from ..text import lsa as method
 from ..training import progress
@@ -43,13 +43,13 @@ def lsa(
         if n < 2:
             raise InputError(f"Found {n} documents; LSA needs several, such as one on each line.")
         weighted = requested.weighting in ("tfidf", "log_entropy")
-        asked = requested.filled({"min_count": 1 if n < 200 else 2, "normalize": weighted})
+        asked = requested.filled(**{"min_count": 1 if n < 200 else 2, "normalize": weighted})
         texts = sharing.once(lambda: [document.text for document in found], "texts", found)
         corpus = text.read(texts, asked, folder)
         words, ids = corpus.vocabulary.names, [document.id for document in found]
         counts, most = method.count(corpus.ids, len(words)), min(n, len(words))
         read = time.monotonic()
-        resolved: Any = asked.filled({"dim": int(min(300, 2 * n**0.5, most))})
+        resolved: Any = asked.filled(**{"dim": int(min(300, 2 * n**0.5, most))})
         inputs = corpus.ids, words, ids
         resolved, record = run.settle(folder, "lsa", requested, resolved, data, inputs)
         if folder and runs.is_finished(folder):

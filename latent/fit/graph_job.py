@@ -13,7 +13,7 @@ from ..biggraph import model as biggraph
 from ..biggraph import negatives
 from ..errors import InputError
 from ..io.triples import Edges
-from ..settings import GRAPH_MODELS, BigGraph
+from ..methods.biggraph.settings import GRAPH_MODELS, BigGraph
 from ..training import devices
 from ..training.job import Draw, Job, Source, shuffled
 from . import own, tables
@@ -34,7 +34,9 @@ _ROUND_IDS = 1 << 24
 def resolve(requested: BigGraph, entities: int, edges: int, dim: int | None = None) -> BigGraph:
     """Fills in what the user left open. A sparser graph gets a stronger penalty."""
     fields = "operator", "comparator", "loss", "reciprocal"
-    settings: Any = requested.filled(dict(zip(fields, GRAPH_MODELS[requested.model], strict=True)))
+    settings: Any = requested.filled(
+        **dict(zip(fields, GRAPH_MODELS[requested.model], strict=True))
+    )
     operator, comparator = (
         (None, None) if settings.scorer else (settings.operator, settings.comparator)
     )
@@ -61,7 +63,7 @@ def resolve(requested: BigGraph, entities: int, edges: int, dim: int | None = No
         automatic |= {"learning_rate": 0.5, "n3": round(n3, 4)}
     if settings.optimizer not in ("adagrad", "row_adagrad"):
         automatic["learning_rate"] = min(automatic["learning_rate"], 0.01)
-    settings = settings.filled({"dim": dim}).filled(automatic)
+    settings = settings.filled(**{"dim": dim}).filled(**automatic)
     if operator == "complex_diagonal" and settings.dim % 2:
         raise InputError(f"dim is {settings.dim}; complex numbers need an even number of reals.")
     return settings

@@ -16,7 +16,7 @@ from ..embedding import Embedding
 from ..errors import InputError, UnknownName, require_choice, suggest
 from ..io import files, runs, vector_folder
 from ..io.triples import Edges, Names, contains
-from ..settings import BigGraph
+from ..methods.biggraph.settings import BigGraph
 from . import own, trained
 
 

@@ -16,7 +16,7 @@ from ..embedding import Embedding
 from ..errors import InputError
 from ..evaluation import ranking
 from ..io import files, runs, triple_inputs, triples, vector_folder
-from ..settings import BigGraph
+from ..methods.biggraph.settings import BigGraph
 from ..training import devices, loop, memory
 from . import graph_job, graph_scores, partitioned, run, sharing, tables
 from .graph_model import Contents, GraphModel
@@ -140,7 +140,7 @@ def _start(requested: BigGraph) -> tuple[BigGraph, _Start]:
     was = old.settings.as_dict()
     # A user's own loss is never imported on a stored run's word.
     fields = "operator", "reciprocal", "comparator", "loss"
-    settings = requested.filled({name: was[name] for name in fields if ":" not in str(was[name])})
+    settings = requested.filled(**{name: was[name] for name in fields if ":" not in str(was[name])})
     for name in ("operator", "reciprocal", "scorer"):
         if settings.as_dict()[name] != was[name]:
             raise InputError(

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from ..embedding import Embedding, Neighbours
 from ..errors import InputError, require_choice
 from ..io import corpus, files, runs
-from ..settings import LSA
+from ..methods.lsa.settings import LSA
 from ..text import lsa
 from . import trained
 

@@ -91,7 +91,7 @@ def prepare(
     resolved = neural_job.resolve(asked, train, found.layout)
     kind_of_scaling = resolved.scaling or ("none" if resolved.sigmoid else None)
     resolved = resolved.filled(
-        {"scaling": kind_of_scaling or dense.scaling(found, split, name == "vae")}
+        **{"scaling": kind_of_scaling or dense.scaling(found, split, name == "vae")}
     )
 
     scaled, spread = _scaled(found, train, resolved, start)
@@ -236,7 +236,9 @@ def _start(requested: Any, kind: type[NeuralModel], name: str) -> tuple[Any, Any
     old = kind.load(requested.init_from)
     was = old.settings.as_dict()
     # A user's own code is never imported on a stored run's word.
-    asked = requested.filled({k: was[k] for k in _INHERITED if k in was and ":" not in str(was[k])})
+    asked = requested.filled(
+        **{k: was[k] for k in _INHERITED if k in was and ":" not in str(was[k])}
+    )
     for field in _UNCHANGING:
         if asked.as_dict().get(field) != was.get(field):
             raise InputError(f"{asked.init_from} has {field}={was[field]}; continue with the same.")

@@ -17,7 +17,7 @@ from ..autoencoders import networks
 from ..autoencoders.scaling import Scaling
 from ..errors import InputError
 from ..io.examples import Layout, Rows
-from ..settings import VAE
+from ..methods.autoencoders.settings import VAE
 from ..training import devices
 from ..training.job import MAX_IDS, Job, Source, shuffled
 
@@ -45,18 +45,18 @@ def resolve(asked: Any, train: Rows, layout: Layout) -> Any:
     (n, d), is_vae = train.shape, isinstance(asked, VAE)
     sample = train[:: -(-n // min(1000, max(8, (1 << 22) // d)))]
     is_stark = layout.pixels and np.mean((sample < 0.05) | (sample > 0.95)) > 0.55
-    settings = asked.filled({"loss": "bernoulli" if is_vae and is_stark else "squared_error"})
-    settings = settings.filled({"network": "conv" if layout.pixels and d > 1 << 14 else "mlp"})
+    settings = asked.filled(**{"loss": "bernoulli" if is_vae and is_stark else "squared_error"})
+    settings = settings.filled(**{"network": "conv" if layout.pixels and d > 1 << 14 else "mlp"})
     is_built_in = settings.network in ("mlp", "conv")
     is_bits = settings.loss == "bernoulli"
     wants_sigmoid = is_stark and n >= 5000 and settings.network != "linear" and not asked.shortcut
-    settings = settings.filled({"sigmoid": bool(is_bits or wants_sigmoid)})
+    settings = settings.filled(**{"sigmoid": bool(is_bits or wants_sigmoid)})
     width = int(np.clip(2 ** math.ceil(math.log2(min(16 * d, n / 4))), 64, 512))
     hidden = {"mlp": f"{width},{width if is_vae else width // 2}", "conv": _channels(layout.shape)}
     batch = 16 if d > 1 << 14 else int(np.clip(2 ** round(math.log2(n) / 2 - 1), 16, 256))
     wider = 4 if devices.are_accelerators() and n >= 20_000 and not asked.batch_size else 1
     settings = settings.filled(
-        {
+        **{
             "dim": min(32, math.ceil(d / 4), math.ceil(n / 2)),
             "shortcut": is_built_in and not settings.sigmoid,
             "hidden": hidden.get(settings.network, ""),
@@ -66,8 +66,8 @@ def resolve(asked: Any, train: Rows, layout: Layout) -> Any:
     )
     steps = np.clip(BUDGET / 4 / _products(settings, layout) / settings.batch_size, 200, 10**5)
     epochs = int(np.clip(steps * settings.batch_size / n, 1, max(60, 10**5 / n)))
-    settings = settings.filled({"patience": 12 if settings.shortcut and not asked.epochs else 0})
-    settings = settings.filled({"epochs": epochs} | ({"binarize": is_bits} if is_vae else {}))
+    settings = settings.filled(**{"patience": 12 if settings.shortcut and not asked.epochs else 0})
+    settings = settings.filled(**{"epochs": epochs} | ({"binarize": is_bits} if is_vae else {}))
     _check(settings, layout)
     return settings
 

@@ -19,7 +19,7 @@ from ..embedding import Embedding
 from ..errors import InputError
 from ..io import codec, files, masks
 from ..io.examples import Examples, Layout, Rows
-from ..settings import VAE, Autoencoder, Neural
+from ..methods.autoencoders.settings import VAE, Autoencoder, Neural
 from . import dense, own, trained
 
 _encode = jax.jit(core.encoder, static_argnums=2)

@@ -18,7 +18,7 @@ from ..errors import require_choice
 from ..evaluation import nodes as evaluate
 from ..graphs import adjacency, walks
 from ..io import edges, files, runs
-from ..settings import NetMF, Node2Vec
+from ..methods.nodes.settings import NetMF, Node2Vec
 from ..training import devices
 from . import run, sharing, trained
 
@@ -95,7 +95,7 @@ def read(data: Any, labels: Any, asked: Any, known: Sequence[str] = ()) -> tuple
     )
     (n, m), rng = map(len, network[:2]), np.random.default_rng(asked.seed)
     # An earlier run may have seen any edge, so a continued one holds none out unasked.
-    settings = asked.filled({"held_out": 0.0 if known else min(0.04, 4000 / m)})
+    settings = asked.filled(**{"held_out": 0.0 if known else min(0.04, 4000 / m)})
     held = adjacency.spare_edges(rng, network.edges, n, round(settings.held_out * m))
     kind = ("directed" if asked.directed else "undirected") + " weighted" * bool(
         np.ptp(network.weights)

@@ -17,7 +17,7 @@ from ..biggraph import model as biggraph
 from ..biggraph import negatives, partitions
 from ..errors import InputError
 from ..io import buckets
-from ..settings.biggraph import MAX_PARTITIONS
+from ..methods.biggraph.settings import MAX_PARTITIONS
 from ..training import devices, memory, paging
 from ..training.job import Job
 from . import graph_job

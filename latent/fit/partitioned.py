@@ -15,7 +15,7 @@ import numpy as np
 from ..biggraph import model as method
 from ..errors import InputError
 from ..io import buckets, npy, runs, triple_inputs, triples
-from ..settings import BigGraph
+from ..methods.biggraph.settings import BigGraph
 from ..training import devices, loop
 from . import graph_job, graph_scores, partition_job, partition_table, run
 from .graph_model import GraphModel, finish_beside

@@ -76,7 +76,7 @@ def finish(
     if embedding is not None:
         vector_folder.write(folder, embedding.names, embedding.vectors)
     runs.write_figures(folder, figures)
-    report.write(folder, results)
+    report.write(folder, None, results)
     runs.write_json(folder / "results.json", results)
 
 

@@ -12,7 +12,7 @@ from .. import search
 from ..embedding import Embedding, Neighbours
 from ..errors import InputError, require_choice
 from ..io import files
-from ..settings import Align
+from ..methods.align.settings import Align
 from . import trained
 
 SIDES = ("source", "target")

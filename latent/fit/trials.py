@@ -13,7 +13,7 @@ import numpy as np
 
 from .. import fit
 from ..io import files
-from ..settings import VAE, Autoencoder
+from ..methods.autoencoders.settings import VAE, Autoencoder
 from ..training import devices, loop, memory, signals
 from . import autoencoding, neural, run, sharing, variational
 

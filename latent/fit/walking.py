@@ -12,7 +12,7 @@ from .. import draws
 from ..embedding import Embedding
 from ..graphs import adjacency, walks
 from ..io import files, runs
-from ..settings import Node2Vec
+from ..methods.nodes.settings import Node2Vec
 from ..text import windows
 from ..text import word2vec as method
 from ..training import loop
@@ -76,11 +76,11 @@ def _start(requested: Node2Vec) -> tuple[tuple[str, ...], tuple[Any, Any]]:
 def _resolve(asked: Any, n: int, dim: int | None) -> Any:
     tokens = n * asked.walks * asked.length
     epochs = max(math.ceil(1e6 / tokens), 3 if tokens < 3e7 else 1)
-    settings = asked.filled({"dim": dim}).filled(
-        {"dim": min(128, max(2, n // 2)), "epochs": epochs, "weight_decay": 0.1}
+    settings = asked.filled(**{"dim": dim}).filled(
+        **{"dim": min(128, max(2, n // 2)), "epochs": epochs, "weight_decay": 0.1}
     )
     tokens *= settings.epochs
-    return settings.filled(word_job.optimization(settings, tokens // 5, tokens))
+    return settings.filled(**word_job.optimization(settings, tokens // 5, tokens))
 
 
 def _job(a: csr_array, model: method.Model, settings: Any) -> Job:

@@ -14,7 +14,7 @@ import numpy as np
 from .. import draws, threads
 from ..errors import InputError
 from ..io.corpus import Corpus, default_min_count
-from ..settings import Word2Vec
+from ..methods.word2vec.settings import Word2Vec
 from ..text import epochs, windows, word2vec
 from ..training import devices, loop
 from ..training.job import Draw, Job, Source, Workers
@@ -68,7 +68,7 @@ def resolve(settings: Any, corpus: Corpus, dim: int) -> Word2Vec:
         "epochs": passes,
         "weight_decay": round(decay * min(6, max(1, passes / 5)), 4),
     }
-    return settings.filled(automatic | optimization(settings, tokens, tokens * passes))
+    return settings.filled(**automatic | optimization(settings, tokens, tokens * passes))
 
 
 def optimization(settings: Any, tokens: int, trained: int) -> dict[str, Any]:

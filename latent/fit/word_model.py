@@ -8,7 +8,7 @@ from typing import Self
 from ..embedding import Embedding
 from ..errors import InputError, require_choice
 from ..io import files
-from ..settings import Word2Vec
+from ..methods.word2vec.settings import Word2Vec
 from ..text import word2vec
 from ..text.vocabulary import Vocabulary
 from . import trained

@@ -8,7 +8,7 @@ import numpy as np
 from ..embedding import Embedding
 from ..io import corpus as corpora
 from ..io import files, runs
-from ..settings import Word2Vec
+from ..methods.word2vec.settings import Word2Vec
 from ..text import epochs
 from ..text import word2vec as method
 from ..text.vocabulary import Vocabulary
@@ -84,10 +84,10 @@ def _start(requested: Word2Vec) -> tuple[Any, _Start]:
     usual = {"architecture": "skipgram", "tokenizer": "prose", "export": "input"}
     if requested.init_from and runs.holds(requested.init_from, "word2vec"):
         old = WordModel.load(requested.init_from)
-        settings: Any = requested.filled({name: getattr(old.settings, name) for name in usual})
+        settings: Any = requested.filled(**{name: getattr(old.settings, name) for name in usual})
         by_role = method.by_role(str(old.settings.architecture), *old.params)
         return settings, _Start(*old.vocabulary, method.by_role(settings.architecture, *by_role))
-    settings = requested.filled(usual)
+    settings = requested.filled(**usual)
     if not requested.init_from:
         return settings, _Start()
     vectors = Embedding.load(requested.init_from)

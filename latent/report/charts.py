@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..figures.axis import Axis
-from .stored import Run
+from .stored import StoredRun
 
 MAX_POINTS = 400
 
@@ -25,7 +25,7 @@ class Chart(NamedTuple):
     lines: list[Line]
 
 
-def of(runs: Mapping[int, Run]) -> list[Chart]:
+def of(runs: Mapping[int, StoredRun]) -> list[Chart]:
     """A chart against the step for each metric, with a line for each colour's run."""
     series: dict[str, dict[int, list[tuple[float, float]]]] = {"loss": {}, "valid_score": {}}
     for colour, run in runs.items():

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ..figures.kinds import COLOURS
 from . import scores
-from .stored import Run
+from .stored import StoredRun
 
 ABSENT = "-"
 WIDTH = 100
@@ -16,7 +16,7 @@ Columns = dict[str, list[str]]
 
 
 class Comparison(NamedTuple):
-    runs: Sequence[Run]
+    runs: Sequence[StoredRun]
 
     @property
     def labels(self) -> list[str]:
@@ -34,8 +34,8 @@ class Comparison(NamedTuple):
     @property
     def best(self) -> int | None:
         """The place of the best run, if all are of one experiment on the same data."""
-        inputs = "experiment", "data", "source", "target"
-        is_fair = self.settings(differing=True).keys().isdisjoint(inputs)
+        inputs = self.runs[0].inputs
+        is_fair = self.settings(differing=True).keys().isdisjoint(["experiment", *inputs])
         # Data from memory has no path, so only its fingerprint can show it to be the same.
         if any(all(run.record["config"].get(name) is None for name in inputs) for run in self.runs):
             is_fair &= len({run.record.get("fingerprint") for run in self.runs}) == 1
@@ -57,7 +57,8 @@ class Comparison(NamedTuple):
         return _columns([run.results for run in self.runs], scores.number)
 
     def headlines(self) -> Columns:
-        return {name: cells for name, cells in self.results().items() if scores.is_headline(name)}
+        results = self.results().items()
+        return {k: cells for k, cells in results if any(r.score(k).headline for r in self.runs)}
 
     def __str__(self) -> str:
         """A table for a terminal, with a line for each run; or a column, if that fits better."""

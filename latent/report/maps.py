@@ -9,7 +9,8 @@ import numpy as np
 
 from ..errors import InputError
 from ..figures import kinds, project
-from .stored import Run
+from ..methods.method import Map
+from .stored import StoredRun
 
 MAX_POINTS = 10_000
 MAX_NUMBERS = 3_000_000
@@ -27,30 +28,13 @@ class Table(NamedTuple):
     total: int
 
 
-def of(run: Run) -> list[dict[str, Any]]:
-    """One map; or two for LSA, whose words and documents are not to be compared by cosine."""
-    folder = run.folder
-    if not (folder / "embeddings.npy").exists():
-        return []
-    if run.record["experiment"] == "align":
-        a, b = _first(folder, 2), _first(folder / "target", 2)
-        both = Table(a.names + b.names, np.vstack([a.vectors, b.vectors]), a.total + b.total)
-        sides = np.repeat(["source", "target"], [len(a.names), len(b.names)])
-        return [_map("Both spaces", both, groups=sides)]
-    if run.record["experiment"] == "lsa":
-        words, documents = _first(folder, 1, 2), _first(folder / "documents", 1, 2)
-        return [
-            _map("Words", words),
-            _map("Documents", documents, run.extra("snippets.json", list)),
-        ]
-    table, groups = _first(folder), run.array("groups")
-    labels = run.extra("names.json", dict).get("entity_labels")
-    notes = labels and [labels.get(name, "") for name in table.names]
-    groups = run.array("types") if groups is None else groups
-    return [_map("Map", table, notes, groups, by_length=run.is_dense)]
+def of(run: StoredRun) -> list[dict[str, Any]]:
+    wanted = run.method.maps if run.method else [Map()]
+    is_stored = (run.folder / "embeddings.npy").exists()
+    return [_map(run, each, len(wanted)) for each in wanted if is_stored]
 
 
-def _first(folder: Path, tables: int = 1, maps: int = 1) -> Table:
+def _first(folder: Path, tables: int, maps: int) -> Table:
     """Reads one table's share of a map, and one map's share of the page; and no more."""
     path = folder / "embeddings.npy"
     try:
@@ -67,26 +51,25 @@ def _first(folder: Path, tables: int = 1, maps: int = 1) -> Table:
     return Table(names, rows, total)
 
 
-def _map(
-    title: str,
-    table: Table,
-    notes: list[str] | None = None,
-    groups: np.ndarray | None = None,
-    by_length: bool = False,
-) -> dict[str, Any]:
-    """Points are placed by direction alone, as neighbours are found, unless `by_length`."""
+def _map(run: StoredRun, wanted: Map, maps: int) -> dict[str, Any]:
+    """Points are placed by direction alone, as neighbours are found, unless they are latents."""
+    parts = [_first(run.folder / path, len(wanted.tables), maps) for path in wanted.tables.values()]
+    names, vectors, totals = zip(*parts, strict=True)
+    table = Table([*itertools.chain(*names)], np.vstack(vectors), sum(totals))
+    sides = np.repeat([*wanted.tables], [*map(len, names)])
+    groups, notes = sides if parts[1:] else run.array(wanted.groups), wanted.notes(run, table.names)
     count, dim = table.vectors.shape
     scaled = table.vectors / abs(table.vectors).max(1, keepdims=True).clip(1e-37)
     lengths = np.sqrt(np.einsum("nd,nd->n", scaled, scaled))[:, None].clip(1)
-    points = project(table.vectors if by_length else scaled / lengths)
+    points = project(table.vectors if run.is_dense else scaled / lengths)
     kind: Any = np.dtype("<i2" if scaled.size <= MAX_FINE_NUMBERS else "i1")
     keys, colours = _colours(groups, count)
     return {
-        "title": title,
+        "title": wanted.title,
         "total": table.total,
         "dim": dim,
         "names": [name[:MAX_NAME] for name in table.names],
-        "notes": [note[:MAX_NAME] for note in (notes or [])[:count]],
+        "notes": [note[:MAX_NAME] for note in notes[:count]],
         "keys": keys,
         "colours": _packed(colours, "i1"),
         "points": _packed(points / (abs(points).max() or 1), "<f4"),

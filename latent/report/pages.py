@@ -2,7 +2,6 @@
 
 import base64
 import functools
-import inspect
 import logging
 from collections.abc import Sequence
 from importlib import resources
@@ -14,7 +13,8 @@ import jinja2
 from ..errors import InputError
 from ..figures.kinds import COLOURS
 from ..io import files
-from . import chance, charts, command, maps, scores, stored
+from ..methods import Method
+from . import charts, command, maps, scores, stored
 from .comparison import Comparison
 
 NAME = "report.html"
@@ -22,40 +22,47 @@ NAME = "report.html"
 log = logging.getLogger(__name__)
 
 
-def write(folder: Path, results: stored.Results) -> None:
+def write(folder: Path, method: Method | None, results: stored.Results) -> None:
     """The page of a run that is finishing. A fault here is a warning: the model must be kept."""
     try:
-        _write_run(stored.read(folder, results), folder / NAME)
+        _write_run(stored.read(folder, method, results), folder / NAME)
     except Exception as error:
         cause = " ".join(str(error).split()) or type(error).__name__
         log.warning(f"The run has no report ({cause}). `latent report` tries again.")
 
 
-def rebuild(run: files.Location, output: files.Location | None = None) -> Path:
-    """Writes a stored run's page, by default as its `report.html`, and says where."""
-    found = stored.read(run)
+def rebuild(
+    run: files.Location, output: files.Location | None = None, method: str | Method | None = None
+) -> Path:
+    """Writes a stored run's page, by default as its `report.html`, and says where.
+
+    With a user's own `method`, the page of its run explains the fields and picks out the scores.
+    """
+    found = stored.read(run, method)
     return _write_run(found, Path(output or found.folder / NAME))
 
 
-def compare(runs: Sequence[files.Location], output: files.Location) -> Comparison:
+def compare(
+    runs: Sequence[files.Location], output: files.Location, method: str | Method | None = None
+) -> Comparison:
     """Writes one page about all the `runs`. The result prints as a table."""
     if not runs:
         raise InputError("Give some runs to compare.")
-    found = Comparison([stored.read(run) for run in runs])
+    found = Comparison([stored.read(run, method) for run in runs])
     drawn = charts.of({colour: found.runs[place] for place, colour in found.drawn.items()})
     _render("comparison", Path(output), comparison=found, charts=drawn)
     return found
 
 
-def _write_run(run: stored.Run, path: Path) -> Path:
+def _write_run(run: stored.StoredRun, path: Path) -> Path:
     pictures = sorted(run.folder.glob("figures/[!.]*.png"))
     return _render(
         "run",
         path,
         run=run,
         name=run.folder.resolve().name,
-        summary=inspect.getdoc(run.kind) if run.kind else "",
-        scores=scores.arrange({**run.results, **chance.ranking(run)}),
+        summary=run.method.summary if run.method else "",
+        scores=scores.arrange(run),
         charts=charts.of({0: run}),
         maps=maps.of(run),
         figures={file.stem: base64.b64encode(file.read_bytes()).decode() for file in pictures},
@@ -92,7 +99,6 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.filters["number"] = scores.number
-    templates.tests["headline"] = scores.is_headline
     templates.globals |= {
         "asset": lambda name: (folder / name).read_text("utf-8"),
         "colours": COLOURS,

@@ -2,12 +2,8 @@
 
 import contextlib
 import dataclasses
-import functools
-import importlib
-import inspect
 import json
 import math
-import pkgutil
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -15,9 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import settings
 from ..errors import InputError
 from ..io import files, runs
+from ..methods import Method, Score, registry
+from ..settings import Dense
 
 MAX_EXTRA_BYTES = 1 << 24
 """A page does without labels, colours and baselines that would need more than this to be read."""
@@ -25,26 +22,34 @@ MAX_EXTRA_BYTES = 1 << 24
 Results = Mapping[str, float | None]
 
 
-class Run(NamedTuple):
+class StoredRun(NamedTuple):
     folder: Path
     record: dict[str, Any]
     """The contents of `config.json`."""
     results: Results
     """Empty until the run is finished."""
-
-    @property
-    def kind(self) -> type[settings.Settings] | None:
-        """The class of its settings, if this version has the experiment."""
-        return _kinds().get(self.record["experiment"])
+    method: Method | None = None
+    """None for a user's own that was not given, and for one that this version lacks."""
 
     @property
     def is_dense(self) -> bool:
         """Whether its embedding holds the latents of rows of numbers."""
-        return bool(self.kind and issubclass(self.kind, settings.Dense))
+        return bool(self.method and issubclass(self.method.settings, Dense))
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The fields that name its data."""
+        return self.method.inputs if self.method else ("data",)
 
     @property
     def fields(self) -> dict[str, dataclasses.Field]:
-        return {field.name: field for field in dataclasses.fields(self.kind)} if self.kind else {}
+        found = dataclasses.fields(self.method.settings) if self.method else ()
+        return {field.name: field for field in found}
+
+    def score(self, name: str) -> Score:
+        """How to show that result."""
+        usual = Score(headline=name == "valid_score", detail="/" in name)
+        return self.method.scores.get(name, usual) if self.method else usual
 
     def metrics(self) -> Iterator[dict[str, float]]:
         """The numbers of each line that is whole."""
@@ -71,7 +76,9 @@ class Run(NamedTuple):
         return None
 
 
-def read(location: files.Location, results: Results | None = None) -> Run:
+def read(
+    location: files.Location, method: str | Method | None = None, results: Results | None = None
+) -> StoredRun:
     """`results` stand in for `results.json`, which a finishing run has yet to write."""
     folder = Path(location).expanduser()
     record = runs.read_config(folder)
@@ -80,16 +87,8 @@ def read(location: files.Location, results: Results | None = None) -> Run:
         raise InputError(f"{folder / 'config.json'} is damaged: it does not hold a run's settings.")
     if results is None:
         results = _read(folder / "results.json", dict) if runs.is_finished(folder) else {}
-    return Run(folder, record, {k: v if _is_number(v) else None for k, v in results.items()})
-
-
-@functools.cache
-def _kinds() -> dict[str, type[settings.Settings]]:
-    """An experiment has the name of its class of settings, in lower case."""
-    names = (module.name for module in pkgutil.iter_modules(settings.__path__))
-    modules = (importlib.import_module(f".{name}", settings.__name__) for name in names)
-    found = (pair for module in modules for pair in inspect.getmembers(module, inspect.isclass))
-    return {name.lower(): kind for name, kind in found if issubclass(kind, settings.Settings)}
+    numbers = {name: x if _is_number(x) else None for name, x in results.items()}
+    return StoredRun(folder, record, numbers, registry.of_run(record, method))
 
 
 def _read(path: Path, kind: type) -> Any:

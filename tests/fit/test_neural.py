@@ -12,7 +12,8 @@ import latent
 from experiments import cli
 from latent.fit import neural, uses
 from latent.io import examples
-from latent.settings import Autoencoder, Dense
+from latent.methods.autoencoders.settings import Autoencoder
+from latent.settings import Dense
 from latent.training import journal, loop
 
 pytestmark = pytest.mark.usefixtures("one_device")

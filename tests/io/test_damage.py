@@ -20,7 +20,8 @@ from PIL import Image
 
 from latent import InputError
 from latent.io import codec, corpus, documents, edges, examples, files, questions, triples
-from latent.settings import Dense, NetMF
+from latent.methods.nodes.settings import NetMF
+from latent.settings import Dense
 
 X = np.random.default_rng(0).integers(256, size=(6, 6), dtype=np.uint8)
 SPARSE = scipy.sparse.csr_array(np.tril(X) / 2)

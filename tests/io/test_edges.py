@@ -6,7 +6,7 @@ import scipy.sparse
 
 from latent import InputError
 from latent.io import edges
-from latent.settings import NetMF
+from latent.methods.nodes.settings import NetMF
 
 TABS = "007\tNA\t1\nNA\tnull\t0.5\n#tag\t007\t0.25\n"
 EXPECTED = {("007", "NA"): 1, ("NA", "null"): 0.5, ("#tag", "007"): 0.25}

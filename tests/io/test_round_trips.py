@@ -16,7 +16,8 @@ from hypothesis.extra import numpy as arrays
 from PIL import Image
 
 from latent.io import array_files, documents, edges, examples, files, outputs, questions, triples
-from latent.settings import Dense, NetMF
+from latent.methods.nodes.settings import NetMF
+from latent.settings import Dense
 
 NAMES = st.sampled_from(
     ["007", "NA", "null", '"x', "New York", "a,b", "a;b", "é猫", "1e5", "#a", "'"]

@@ -6,8 +6,8 @@ import re
 import numpy as np
 import pytest
 
-from latent import settings
 from latent.io import runs
+from latent.methods.word2vec.settings import Word2Vec
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def store(tmp_path):
     """Writes a run's files, with no training."""
     numbers = itertools.count()
 
-    def write(results=None, *, kind=settings.Word2Vec, data="text", table=None, losses=(), **asked):
+    def write(results=None, *, kind=Word2Vec, data="text", table=None, losses=(), **asked):
         folder, fields = tmp_path / f"run{next(numbers)}", kind(**asked).as_dict()
         folder.mkdir()
         record = {"config": {"data": data, **fields}, "requested": fields}

@@ -8,7 +8,8 @@ from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 
 import latent
-from latent import report, settings
+from latent import report
+from latent.methods.pca.settings import PCA
 
 CHROMIUM, DRIVER = shutil.which("chromium"), shutil.which("chromedriver")
 FLAGS = (
@@ -106,7 +107,7 @@ def test_the_keyboard_alone_searches_walks_and_zooms(store, visit):
 
 def test_a_click_chooses_the_point_under_it(store, visit):
     table = ["left", "middle", "right"], [[-1, 5], [0, 5], [1, 5]]
-    page = visit(report.rebuild(store({}, kind=settings.PCA, table=table)))
+    page = visit(report.rebuild(store({}, kind=PCA, table=table)))
     picture(page)
     assert contents(page, "[role=status]") != ["Nearest to middle"]
     page.find_element("css selector", "canvas").click()

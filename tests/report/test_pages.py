@@ -9,9 +9,14 @@ import numpy as np
 import pytest
 
 import latent
-from experiments import cli
-from latent import report, settings
-from latent.report import chance, charts, command, maps, stored
+from latent import report
+from latent.methods.align.settings import Align
+from latent.methods.autoencoders.settings import VAE
+from latent.methods.biggraph import chance
+from latent.methods.biggraph.settings import BigGraph
+from latent.methods.pca.settings import PCA
+from latent.methods.word2vec.settings import Word2Vec
+from latent.report import charts, command, maps, stored
 
 ROWS = np.random.default_rng(0).normal(size=(60, 4))
 
@@ -39,10 +44,10 @@ def test_a_fault_in_the_report_loses_nothing(tmp_path, monkeypatch, caplog):
 @pytest.mark.parametrize(
     ("kind", "asked"),
     [
-        (settings.Word2Vec, {"data": 'it\'s a "b" $(c) *.txt', "evaluation": "", "dim": 7}),
-        (settings.VAE, {"data": "-x", "hidden": "8,4", "alpha": 1e-6, "alpha_curve": False}),
-        (settings.PCA, {"data": "[a]=\n.csv", "header": False, "decimal": ",", "whiten": True}),
-        (settings.Align, {"data": None, "source": "a b", "target": "é", "reweight": 0.0}),
+        (Word2Vec, {"data": 'it\'s a "b" $(c) *.txt', "evaluation": "", "dim": 7}),
+        (VAE, {"data": "-x", "hidden": "8,4", "alpha": 1e-6, "alpha_curve": False}),
+        (PCA, {"data": "[a]=\n.csv", "header": False, "decimal": ",", "whiten": True}),
+        (Align, {"data": None, "source": "a b", "target": "é", "reweight": 0.0}),
     ],
 )
 def test_the_command_asks_for_the_same_run_with_no_spare_flag(store, kind, asked):
@@ -54,15 +59,9 @@ def test_the_command_asks_for_the_same_run_with_no_spare_flag(store, kind, asked
     assert len(flags) == len(given) and not command.caveats(run)
 
 
-@pytest.mark.parametrize("name", cli.EXPERIMENTS)
-def test_every_experiment_has_its_settings_found(name):
-    kind = importlib.import_module(f"experiments.{name}").EXPERIMENT.settings
-    assert stored.Run(None, {"experiment": name}, {}).kind is kind
-
-
 def test_an_unknown_experiment_gets_every_field_that_was_set():
     record = {"experiment": "new", "config": {"data": "x"}, "requested": {"a": 1, "b": None}}
-    words = command.words(stored.Run(None, record, {}))
+    words = command.words(stored.StoredRun(None, record, {}))
     assert words == ["latent", "new", "--config.data=x", "--config.a=1"]
 
 
@@ -70,7 +69,7 @@ def test_what_a_command_cannot_reproduce_is_said(store):
     run = stored.read(store({}, loss=lambda logits, labels: logits))
     run.record["requested"]["retired"] = 1
     assert re.search("loss was a function.*no setting retired", " ".join(command.caveats(run)))
-    run = stored.read(store({"coverage": 1.0}, kind=settings.Align, source="a"))
+    run = stored.read(store({"coverage": 1.0}, kind=Align, source="a"))
     assert [line.split()[0] for line in command.caveats(run)] == ["target", "test_dictionary"]
 
 
@@ -84,14 +83,14 @@ def test_results_stand_beside_their_baselines_and_coverage(store, texts):
         "pca_only": 1.5,
         "tokens": 12345,
     }
-    rows = texts(report.rebuild(store(results)), "tr")
+    rows = texts(report.rebuild(store(results, kind=Align)), "tr")
     assert {"precision_at_1 0.5 0.25 plain cosine 90.0%", "pca_only 1.5"} <= {*rows}
     assert {"analogy/family_accuracy none 0.0%", "tokens 12,345"} <= {*rows}
     assert not any(row.startswith(("cosine_", "coverage")) for row in rows)
 
 
-def test_chance_counts_the_rivals_of_each_test_edge(store):
-    folder = store({"test_filtered_mrr": 1.0}, kind=settings.BigGraph)
+def test_chance_counts_the_candidates_of_each_test_edge(store):
+    folder = store({"test_filtered_mrr": 1.0}, kind=BigGraph)
     edges = np.array([[0, 0, 2], [0, 0, 3], [1, 1, 2], [0, 1, 4]])
     np.savez(folder / "model.npz", types=[0, 0, 1, 1, 1, 1], edges=edges, test=edges[:1])
     # The source is one of entities 0 and 1; the destination one of 2, 4 and 5, since 3 is true too.

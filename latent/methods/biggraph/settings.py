@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
-from ..errors import InputError
-from .base import Training, row_optimizer, setting, sharding
+from ...errors import InputError
+from ...settings import Training, automatic, row_optimizer, setting, sharding
 
 MAX_PARTITIONS = 256
 
@@ -26,47 +26,43 @@ class BigGraph(Training):
     model: str = setting(
         "complex", "Sets the next four fields, where they are open.", choices=tuple(GRAPH_MODELS)
     )
-    operator: str | None = setting(
-        None,
+    operator: str = automatic(
         "What a relation does to a vector.",
         choices=("none", "translation", "diagonal", "complex_diagonal", "linear", "affine"),
     )
-    comparator: str | None = setting(
-        None, "How two vectors are scored.", choices=("dot", "cos", "l2", "squared_l2")
+    comparator: str = automatic(
+        "How two vectors are scored.", choices=("dot", "cos", "l2", "squared_l2")
     )
-    loss: str | Callable | None = setting(
-        None,
+    loss: str | Callable = automatic(
         "A ranking loss, or module:function of (positive scores, negative scores).",
         choices=("hinge", "logistic", "softmax"),
         custom=True,
     )
-    reciprocal: bool | None = setting(None, "Give each direction of a relation its own operator.")
+    reciprocal: bool = automatic("Give each direction of a relation its own operator.")
     scorer: str | Callable | None = setting(
         None,
         "module:function of (source, relation, destination), in place of operator and comparator.",
         choices=(),
         custom=True,
     )
-    dim: int | None = setting(None, "Reals a vector.", least=1, most=10_000)
-    margin: float | None = setting(None, "Of the hinge loss.", least=0)
-    n3: float | None = setting(None, "The weight of the N3 penalty.", least=0)
+    dim: int = automatic("Reals a vector.", least=1, most=10_000)
+    margin: float = automatic("Of the hinge loss.", least=0)
+    n3: float = automatic("The weight of the N3 penalty.", least=0)
     relation_prediction: float = setting(
         0.0, "The weight of a second loss, for predicting an edge's relation.", least=0
     )
-    negatives: int | None = setting(
-        None, "Sampled negatives that a chunk shares.", least=0, most=1 << 20
-    )
+    negatives: int = automatic("Sampled negatives that a chunk shares.", least=0, most=1 << 20)
     popularity: float = setting(
         0.0, "Draw those negatives in proportion to degree to this power.", least=0, most=2
     )
-    all_negatives: bool | None = setting(None, "Use every entity in place of a sample.")
+    all_negatives: bool = automatic("Use every entity in place of a sample.")
     batch_negatives: bool = setting(False, "Also use the entities of a chunk's other edges.")
     loop_negatives: bool = setting(False, "Also use the other end of the edge itself.")
-    batch_size: int | None = setting(None, "Edges a step.", least=1)
-    chunk_size: int | None = setting(None, "Most edges that share their negatives.", least=1)
-    epochs: int | None = setting(None, "Most passes over the edges.", least=1)
+    batch_size: int = automatic("Edges a step.", least=1)
+    chunk_size: int = automatic("Most edges that share their negatives.", least=1)
+    epochs: int = automatic("Most passes over the edges.", least=1)
     patience: int = setting(10, "Stop after this many validations with no gain; 0 never.", least=0)
-    learning_rate: float | None = setting(None, "The optimiser's rate.", least=0)
+    learning_rate: float = automatic("The optimiser's rate.", least=0)
     decay: bool = setting(True, "Lower the rate linearly to 0 over the epochs.")
     optimizer: str | Callable = row_optimizer("adagrad")
     shard: bool | None = sharding()
@@ -76,8 +72,8 @@ class BigGraph(Training):
         least=1,
         most=MAX_PARTITIONS,
     )
-    candidates: int | None = setting(
-        None, "Rank against this many sampled entities a type; 0 ranks against all.", least=0
+    candidates: int = automatic(
+        "Rank against this many sampled entities a type; 0 ranks against all.", least=0
     )
     refit: bool = setting(False, "After testing, train again on all the edges and keep that.")
     columns: str | None = setting(

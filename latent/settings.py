@@ -1,14 +1,18 @@
-"""What the settings of every method share: a described field, and its checks."""
+"""What the settings of the methods share: a described field, its checks, and common fields.
+
+Importing this does not load JAX. A method's own fields are in its folder.
+"""
 
 import dataclasses
+import functools
 import math
 import numbers
 import os
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
-from ..errors import InputError, require_choice
+from .errors import InputError, require_choice
 
 
 def setting(default: Any, meaning: str, **limits: Any) -> Any:
@@ -17,6 +21,14 @@ def setting(default: Any, meaning: str, **limits: Any) -> Any:
     With `free`, the field does not bear on the result, so a resumed run may change it.
     """
     return dataclasses.field(default=default, metadata={"meaning": meaning, **limits})
+
+
+def automatic(meaning: str, **limits: Any) -> Any:
+    """A field that is chosen from the data unless it is given.
+
+    It is None only in a request. Once a run has resolved its settings, it has its declared type.
+    """
+    return setting(None, meaning, **limits)
 
 
 def tolerance() -> Any:
@@ -33,6 +45,11 @@ def sharding() -> Any:
     return setting(None, meaning, free=True)
 
 
+def scaling(*others: str) -> Any:
+    meaning = "What divides each column: std for a table whose columns differ tenfold in spread."
+    return automatic(meaning, choices=("none", "std", *others))
+
+
 @dataclasses.dataclass(frozen=True)
 class Settings:
     """The fields of every method. Each field is checked against its type and limits."""
@@ -42,12 +59,21 @@ class Settings:
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
+            value = _checked(field, self.kinds()[field.name], getattr(self, field.name))
+            object.__setattr__(self, field.name, value)
+
+    @classmethod
+    @functools.cache
+    def kinds(cls) -> dict[str, type]:
+        """The type of each field's value on the command line."""
+        hints = typing.get_type_hints(cls)
+        declared = {field.name: hints[field.name] for field in dataclasses.fields(cls)}
+        return {name: (typing.get_args(hint) or (hint,))[0] for name, hint in declared.items()}
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
         for name in values:
-            require_choice("setting", name, [field.name for field in dataclasses.fields(cls)])
+            require_choice("setting", name, cls.kinds())
         return cls(**values)
 
     @classmethod
@@ -60,9 +86,13 @@ class Settings:
         """The fields that a resumed run may change."""
         return [field.name for field in dataclasses.fields(cls) if field.metadata.get("free")]
 
-    def filled(self, values: Mapping[str, Any]) -> Self:
+    def custom_fields(self) -> list[str]:
+        """The fields that do name a user's own code."""
+        return [name for name in self.function_fields() if ":" in str(plain(getattr(self, name)))]
+
+    def filled(self, **values: object) -> Self:
         """These settings, with `values` for the fields that are None."""
-        chosen = {name: value for name, value in values.items() if getattr(self, name) is None}
+        chosen: dict = {name: x for name, x in values.items() if getattr(self, name) is None}
         return dataclasses.replace(self, **chosen)
 
     def as_dict(self) -> dict[str, Any]:
@@ -85,14 +115,56 @@ class Training(Settings):
         if self.freeze and not self.init_from:
             raise InputError("freeze needs init_from.")
 
+    def continuing(self, old: Settings, inherited: Iterable[str], fixed: Iterable[str]) -> Self:
+        """These settings, with the `inherited` fields of an `old` run where they are open.
 
-def kind(field: dataclasses.Field) -> type:
-    """The type of a field's value on the command line."""
-    return (typing.get_args(field.type) or (field.type,))[0]
+        The `fixed` fields must then agree. A user's own code is never taken on an old run's word.
+        """
+        was, custom = old.as_dict(), old.custom_fields()
+        settings = self.filled(**{name: was[name] for name in inherited if name not in custom})
+        for name in fixed:
+            if plain(getattr(settings, name)) != was[name]:
+                raise InputError(
+                    f"{self.init_from} has {name}={was[name]}; continue with the same."
+                )
+        return settings
 
 
-def _checked(field: dataclasses.Field, value: Any) -> Any:
-    limits, wanted = field.metadata, kind(field)
+@dataclasses.dataclass(frozen=True)
+class Dense(Settings):
+    """How tables and images are read."""
+
+    columns: str | None = setting(
+        None, "A table's columns to use, with commas; by default numbers."
+    )
+    ignore: str | None = setting(None, "A table's columns to leave out, with commas.")
+    id_column: str | None = setting(None, "The column that names the rows.")
+    label_column: str | None = setting(None, "The column of classes. It is never trained on.")
+    header: bool | None = setting(None, "Whether a table has a header row.")
+    decimal: str | None = setting(None, "A table's decimal mark.", choices=(".", ","))
+    image_size: int | None = setting(
+        None, "Crop and scale image files to this side; by default not.", least=1, most=1024
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Counting(Settings):
+    """How words are counted, and the counts factorised."""
+
+    dim: int = automatic("Reals a vector.", least=1, most=10_000)
+    min_count: int = automatic("Rarer words are left out.", least=1)
+    max_vocabulary: int = setting(200_000, "Most words kept.", least=2, most=1 << 27)
+    tokenizer: str = setting(
+        "prose",
+        "Lower-case words without punctuation, or ready tokens between spaces.",
+        choices=("prose", "whitespace"),
+    )
+    text_field: str = setting("text", "The field of JSON Lines, or the column, with the text.")
+    tol: float = tolerance()
+
+
+def _checked(field: dataclasses.Field, wanted: type, value: Any) -> Any:
+    limits = field.metadata
     value = os.fspath(value) if isinstance(value, os.PathLike) else value
     value = os.path.expanduser(value) if isinstance(value, str) else value
     is_custom = limits.get("custom") and (callable(value) or ":" in str(value))

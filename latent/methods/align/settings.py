@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from .base import Settings, setting
+from ...settings import Settings, automatic, setting
 
 
 @dataclasses.dataclass(frozen=True)
@@ -13,8 +13,7 @@ class Align(Settings):
     target: str | None = setting(None, "The other embedding.")
     train_dictionary: str | None = setting(None, "Pairs of names to learn from; by default none.")
     test_dictionary: str | None = setting(None, "Pairs of names to test on; by default none.")
-    mode: str | None = setting(
-        None,
+    mode: str = automatic(
         "Start from no pairs, from the names that both share, or from train_dictionary if given.",
         choices=("unsupervised", "identical", "supervised"),
     )

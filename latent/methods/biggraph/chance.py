@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .stored import Run
+from ...report.stored import StoredRun
 
 
-def ranking(run: Run) -> dict[str, float]:
-    """Expected filtered figures; none if the rivals were sampled or the graph is large."""
+def ranking(run: StoredRun) -> dict[str, float]:
+    """Expected filtered figures; none if the candidates were sampled or the graph is large."""
     if "test_filtered_mrr" not in run.results:
         return {}
     types, edges, test = map(run.array, ("types", "edges", "test"))

@@ -4,14 +4,12 @@ import dataclasses
 from collections.abc import Callable
 from typing import ClassVar
 
-from .base import Settings, Training, row_optimizer, setting, sharding, tolerance
+from ...settings import Settings, Training, automatic, row_optimizer, setting, sharding, tolerance
 
 
 @dataclasses.dataclass(frozen=True)
 class Walks(Settings):
-    dim: int | None = setting(
-        None, "Reals a vector: 128, or fewer for a small graph.", least=1, most=10_000
-    )
+    dim: int = automatic("Reals a vector: 128, or fewer for a small graph.", least=1, most=10_000)
     directed: bool = setting(False, "Follow edges only from source to destination.")
     window: int = setting(
         10, "Steps within which two nodes are each other's context.", least=1, most=200
@@ -21,8 +19,7 @@ class Walks(Settings):
     q: float = setting(
         1.0, "A step away has weight 1/q. p = q = 1 is DeepWalk.", least=1e-12, most=1e12
     )
-    held_out: float | None = setting(
-        None,
+    held_out: float = automatic(
         "The share of edges kept for link prediction: 0.04, and 4,000 at most.",
         least=0,
         most=0.9,
@@ -43,18 +40,18 @@ class Node2Vec(Walks, Training):
     architecture: ClassVar[str] = "skipgram"
 
     walks: int = setting(10, "Walks from each node in an epoch.", least=1)
-    epochs: int | None = setting(None, "Each has new walks. A small graph gets several.", least=1)
+    epochs: int = automatic("Each has new walks. A small graph gets several.", least=1)
     negatives: int = setting(5, "Noise nodes a prediction.", least=1, most=200)
     loss: str | Callable = setting(
         "shared", "As in word2vec.", choices=("shared", "per_pair", "softmax"), custom=True
     )
     subsample: float = setting(0.0, "Frequency above which nodes are thinned.", least=0, most=1)
-    learning_rate: float | None = setting(None, "First rate; it falls linearly to 0.", least=0)
-    weight_decay: float | None = setting(None, "Shrinks a row each time it is read.", least=0)
-    optimizer: str | Callable | None = row_optimizer(None)
-    batch_size: int | None = setting(None, "Centre nodes a step.", least=1, most=1 << 20)
-    workers: int | None = setting(
-        None, "CPU threads, each with its own copy of the rows in use.", least=1, most=64
+    learning_rate: float = automatic("First rate; it falls linearly to 0.", least=0)
+    weight_decay: float = automatic("Shrinks a row each time it is read.", least=0)
+    optimizer: str | Callable = row_optimizer(None)
+    batch_size: int = automatic("Centre nodes a step.", least=1, most=1 << 20)
+    workers: int = automatic(
+        "CPU threads, each with its own copy of the rows in use.", least=1, most=64
     )
     shard: bool | None = sharding()
     export: str = setting(
@@ -66,19 +63,16 @@ class Node2Vec(Walks, Training):
 class NetMF(Walks):
     """Vectors for a graph's nodes, by factorising the limit of random walks' co-occurrences."""
 
-    length: int | None = setting(  # type: ignore[assignment]
-        None, "Nodes in a walk of the sampled form: window + 5.", least=2, most=10_000
+    length: int = automatic(
+        "Nodes in a walk of the sampled form: window + 5.", least=2, most=10_000
     )
-    normalize: bool | None = setting(  # type: ignore[assignment]
-        None, "Scale each vector to length 1: in the sampled form."
-    )
-    form: str | None = setting(
-        None,
+    normalize: bool = automatic("Scale each vector to length 1: in the sampled form.")
+    form: str = automatic(
         "The whole matrix, for an undirected graph of up to 15,000 nodes; or a count from walks.",
         choices=("dense", "sampled"),
     )
     negatives: float = setting(1.0, "Its log is subtracted from the matrix.", least=1e-6)
-    rank: int | None = setting(None, "Eigenvectors behind the dense form; 0 is exact.", least=0)
-    pairs: int | None = setting(None, "Pairs of nodes that the sampled form draws.", least=1)
+    rank: int = automatic("Eigenvectors behind the dense form; 0 is exact.", least=0)
+    pairs: int = automatic("Pairs of nodes that the sampled form draws.", least=1)
     power: float = setting(0.5, "Vectors are U S^power.", least=0, most=1)
     tol: float = tolerance()

@@ -3,19 +3,17 @@
 import dataclasses
 from collections.abc import Callable
 
-from .base import Training, row_optimizer, setting, sharding
+from ...settings import Training, automatic, row_optimizer, setting, sharding
 
 
 @dataclasses.dataclass(frozen=True)
 class Word2Vec(Training):
     """Word vectors from text, by skip-gram or CBOW."""
 
-    architecture: str | None = setting(
-        None, "What predicts what: skipgram, or as in init_from.", choices=("skipgram", "cbow")
+    architecture: str = automatic(
+        "What predicts what: skipgram, or as in init_from.", choices=("skipgram", "cbow")
     )
-    dim: int | None = setting(
-        None, "Reals a vector: 100, or as in init_from.", least=1, most=10_000
-    )
+    dim: int = automatic("Reals a vector: 100, or as in init_from.", least=1, most=10_000)
     window: int = setting(5, "Context words on each side.", least=1, most=200)
     loss: str | Callable = setting(
         "shared",
@@ -25,29 +23,27 @@ class Word2Vec(Training):
         custom=True,
     )
     negatives: int = setting(5, "Noise words a prediction.", least=1, most=200)
-    subsample: float | None = setting(
-        None, "Frequency above which words are thinned; 0 keeps all.", least=0, most=1
+    subsample: float = automatic(
+        "Frequency above which words are thinned; 0 keeps all.", least=0, most=1
     )
-    min_count: int | None = setting(None, "Rarer words are left out.", least=1)
+    min_count: int = automatic("Rarer words are left out.", least=1)
     max_vocabulary: int | None = setting(
         None, "Most words kept, but for those of init_from; by default all.", least=2
     )
-    epochs: int | None = setting(None, "Passes over the text.", least=1)
-    learning_rate: float | None = setting(None, "First rate; it falls linearly to 0.", least=0)
-    weight_decay: float | None = setting(None, "Shrinks a row each time it is read.", least=0)
-    optimizer: str | Callable | None = row_optimizer(None)
-    batch_size: int | None = setting(None, "Centre words a step.", least=1, most=1 << 20)
-    workers: int | None = setting(
-        None, "CPU threads, each with its own copy of the rows in use.", least=1, most=64
+    epochs: int = automatic("Passes over the text.", least=1)
+    learning_rate: float = automatic("First rate; it falls linearly to 0.", least=0)
+    weight_decay: float = automatic("Shrinks a row each time it is read.", least=0)
+    optimizer: str | Callable = row_optimizer(None)
+    batch_size: int = automatic("Centre words a step.", least=1, most=1 << 20)
+    workers: int = automatic(
+        "CPU threads, each with its own copy of the rows in use.", least=1, most=64
     )
     shard: bool | None = sharding()
-    export: str | None = setting(
-        None,
+    export: str = automatic(
         "The table that is the embedding: input, or as in init_from.",
         choices=("input", "output", "mean"),
     )
-    tokenizer: str | None = setting(
-        None,
+    tokenizer: str = automatic(
         "Lower-case words without punctuation (the default), or ready tokens between spaces.",
         choices=("prose", "whitespace"),
     )

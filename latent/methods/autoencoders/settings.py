@@ -3,29 +3,27 @@
 import dataclasses
 from collections.abc import Callable
 
-from ..errors import InputError
-from .base import Training, setting
-from .dense import Dense, scaling
+from ...errors import InputError
+from ...settings import Dense, Training, automatic, scaling, setting
 
 
 @dataclasses.dataclass(frozen=True)
 class Neural(Dense, Training):
     init_from: str | None = setting(None, "A run to continue from; by default none.")
     freeze: bool = setting(False, "Keep the encoder from init_from as it is.")
-    dim: int | None = setting(None, "Latents an example.", least=1, most=4096)
-    network: str | Callable | None = setting(
-        None,
+    dim: int = automatic("Latents an example.", least=1, most=4096)
+    network: str | Callable = automatic(
         "mlp by default; or module:function from (shape, outputs, dim) to two Flax modules.",
         choices=("linear", "mlp", "conv"),
         custom=True,
     )
-    hidden: str | None = setting(None, "The encoder's widths, or channels, such as 512,256.")
-    scaling: str | None = scaling()
-    shortcut: bool | None = setting(None, "Start at PCA, and let the networks add to it.")
-    sigmoid: bool | None = setting(None, "Keep reconstructions between 0 and 1.")
-    epochs: int | None = setting(None, "Most passes over the rows.", least=1)
-    batch_size: int | None = setting(None, "Rows a step.", least=1)
-    learning_rate: float | None = setting(None, "The peak rate; it falls as a cosine.", least=0)
+    hidden: str = automatic("The encoder's widths, or channels, such as 512,256.")
+    scaling: str = scaling()
+    shortcut: bool = automatic("Start at PCA, and let the networks add to it.")
+    sigmoid: bool = automatic("Keep reconstructions between 0 and 1.")
+    epochs: int = automatic("Most passes over the rows.", least=1)
+    batch_size: int = automatic("Rows a step.", least=1)
+    learning_rate: float = automatic("The peak rate; it falls as a cosine.", least=0)
     optimizer: str | Callable = setting(
         "adamw",
         "Or module:function from a rate to an optax optimiser (optax:lion).",
@@ -33,9 +31,7 @@ class Neural(Dense, Training):
         custom=True,
     )
     weight_decay: float = setting(0.05, "Of adamw.", least=0)
-    patience: int | None = setting(
-        None, "Stop after this many validations with no gain; 0 never.", least=0
-    )
+    patience: int = automatic("Stop after this many validations with no gain; 0 never.", least=0)
 
     @property
     def widths(self) -> tuple[int, ...]:
@@ -49,8 +45,7 @@ class Neural(Dense, Training):
 class Autoencoder(Neural):
     """A network that squeezes rows through a few latents: to compress, denoise and inpaint."""
 
-    loss: str | Callable | None = setting(
-        None,
+    loss: str | Callable = automatic(
         "squared_error by default; or module:function of (reconstructions, examples).",
         choices=("squared_error", "bernoulli"),
         custom=True,
@@ -85,13 +80,12 @@ class Autoencoder(Neural):
 class VAE(Neural):
     """A variational autoencoder: latents with a prior, to generate and to score examples."""
 
-    loss: str | None = setting(
-        None,
+    loss: str = automatic(
         "bernoulli for images that are mostly black or white.",
         choices=("squared_error", "bernoulli"),
     )
-    alpha: float | None = setting(
-        None, "The weight of reconstruction; the KL has 1 - alpha.", least=1e-6, most=1 - 1e-6
+    alpha: float = automatic(
+        "The weight of reconstruction; the KL has 1 - alpha.", least=1e-6, most=1 - 1e-6
     )
     covariance: str = setting("diagonal", "Of the posterior.", choices=("diagonal", "full"))
     warmup: float = setting(0.1, "The share of training over which the KL rises.", least=0, most=1)
@@ -99,9 +93,9 @@ class VAE(Neural):
     samples: int = setting(
         1, "Above 1, train on the importance-weighted bound.", least=1, most=1000
     )
-    binarize: bool | None = setting(None, "Draw each pixel as 0 or 1: with the Bernoulli loss.")
-    test_samples: int | None = setting(
-        None, "Importance samples for the test log-likelihood.", least=1, most=1_000_000
+    binarize: bool = automatic("Draw each pixel as 0 or 1: with the Bernoulli loss.")
+    test_samples: int = automatic(
+        "Importance samples for the test log-likelihood.", least=1, most=1_000_000
     )
     alpha_curve: bool = setting(
         True, "Draw reconstruction against KL, from brief further training."
