@@ -34,3 +34,8 @@ def require_choice(what: str, name: str, choices: Collection[str], fault: str = 
     if name not in choices:
         hint = suggest(name, choices) or f" Choose from: {', '.join(choices)}."
         raise InputError(f"{fault or f'Unknown {what}'} {name!r}.{hint:.300}")
+
+
+def require_converged(converged: object) -> None:
+    if not converged:
+        raise InputError("The SVD did not reach its tolerance. Raise tol, or lower dim.")

@@ -12,11 +12,10 @@ from typing import TYPE_CHECKING
 from .. import _lazy
 
 if TYPE_CHECKING:  # For editors and mypy alone. A method works without a line here.
+    from ..methods.pca.model import PCAModel as PCAModel
     from .aligning import align as align
     from .autoencoding import autoencoder as autoencoder
     from .closed_form import netmf as netmf
-    from .components import PCAModel as PCAModel
-    from .components import pca as pca
     from .counts import PMIModel as PMIModel
     from .counts import pmi as pmi
     from .documents import lsa as lsa
@@ -55,5 +54,6 @@ def _survey() -> tuple[dict[str, str], dict[str, str]]:
 
 
 MODELS, _HOMES = _survey()
+_HOMES |= {"pca": "calls", "method": "calls", "PCAModel": ".methods.pca.model"}
 __all__ = [*sorted(_HOMES)]  # noqa: PLE0604
 __getattr__, __dir__ = _lazy.exports(__name__, _HOMES)

@@ -14,9 +14,10 @@ from ..align import solve
 from ..embedding import Embedding
 from ..errors import InputError, NotAligned
 from ..io import datasets, files, runs, tables
+from ..methods import sharing
 from ..methods.align.settings import Align
 from ..training import memory, progress
-from . import run, sharing
+from . import run
 from .trained import Results
 from .translation import AlignModel
 

@@ -15,11 +15,12 @@ import scipy.sparse
 from ..embedding import Embedding
 from ..errors import InputError
 from ..io import array_files, corpus, datasets, examples, files, runs
+from ..methods import sharing
 from ..methods.pmi.settings import PMI
 from ..settings import Dense
 from ..text import cooccurrence, epochs, windows
 from ..training import progress
-from . import room, run, sharing, text, trained
+from . import room, run, text, trained
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -15,8 +15,9 @@ from ..embedding import Embedding
 from ..errors import InputError
 from ..io import examples, runs
 from ..io.examples import Examples, Layout, Rows
+from ..methods import sharing
 from ..settings import Dense
-from . import sharing, trained
+from . import trained
 
 SHOWN = 12
 """Examples in a row of a figure."""

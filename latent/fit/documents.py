@@ -14,11 +14,12 @@ from ..embedding import Embedding
 from ..errors import InputError
 from ..evaluation import retrieval
 from ..io import documents, files, runs
+from ..methods import sharing
 from ..methods.lsa.settings import LSA
 from ..svd import truncated_svd
 from ..text import lsa as method
 from ..training import progress
-from . import room, run, sharing, text
+from . import room, run, text
 from .lsa_model import LSAModel
 from .trained import Results
 

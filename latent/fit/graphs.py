@@ -16,9 +16,10 @@ from ..embedding import Embedding
 from ..errors import InputError
 from ..evaluation import ranking
 from ..io import files, runs, triple_inputs, triples, vector_folder
+from ..methods import sharing
 from ..methods.biggraph.settings import BigGraph
 from ..training import devices, loop, memory
-from . import graph_job, graph_scores, partitioned, run, sharing, tables
+from . import graph_job, graph_scores, partitioned, run, tables
 from .graph_model import Contents, GraphModel
 from .graph_scores import VALID_EDGES
 

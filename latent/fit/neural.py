@@ -172,7 +172,7 @@ def plan(
 ) -> Plan:
     """`finish` gets the params with the best `score`, which may be the first, and some figures."""
     began, first = time.monotonic(), start or core.Anchor(data.moments.mean)  # type: ignore[arg-type]
-    arguments = settings.seed, job.step.model, devices.agreed(first)  # type: ignore[attr-defined]
+    arguments = settings.seed, job.step.model, devices.broadcast(first)  # type: ignore[attr-defined]
     with own.blamed(record):
         # The state, the best params, and their gradients and updates.
         size = 2 * memory.size(_init.eval_shape(*arguments))

@@ -18,9 +18,10 @@ from ..errors import require_choice
 from ..evaluation import nodes as evaluate
 from ..graphs import adjacency, walks
 from ..io import edges, files, runs
+from ..methods import sharing
 from ..methods.nodes.settings import NetMF, Node2Vec
 from ..training import devices
-from . import run, sharing, trained
+from . import run, trained
 
 _LANES = 8192
 """The most walks that are made at once on a CPU, to fit its cache."""

@@ -34,8 +34,8 @@ def claim(
         return
     folder = Path(workdir).expanduser()
     with runs.claim(folder) if devices.is_leader() else contextlib.nullcontext():
-        devices.everyone(0)  # Waits for the leader to make the folder.
-        if not devices.everyone(folder.exists()).all():
+        devices.allgather(0)  # Waits for the leader to make the folder.
+        if not devices.allgather(folder.exists()).all():
             raise InputError(f"Every process must see the same folder at {folder}.")
         if (folder / "config.json").exists():
             _require_same(folder, experiment, requested)
@@ -101,7 +101,7 @@ def settle(
 
 
 def _require_agreement(fingerprint: str, settings: Settings) -> None:
-    digests = devices.everyone(
+    digests = devices.allgather(
         list(hashlib.sha256(f"{fingerprint}{settings.as_dict()}".encode()).digest())
     )
     if (digests != digests[0]).any():

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from .. import fit
-from ..errors import InputError
 from ..io import files, runs
+from ..methods import model
 
 
 def load(run: files.Location) -> Any:
@@ -13,5 +13,5 @@ def load(run: files.Location) -> Any:
     run = Path(run).expanduser()
     experiment = runs.read_config(run)["experiment"]
     if experiment not in fit.MODELS:
-        raise InputError(f"{run} holds a {experiment} run. Upgrade latent to open it.")
+        return model.load(run)
     return getattr(fit, fit.MODELS[experiment]).load(run)

@@ -49,7 +49,7 @@ def need_shards(init: Init, n: int, shard: bool | None, copies: float, remedy: s
     params, what = memory.size(state.params), f"Training {n:,} rows"
     needed = memory.size(state) + copies * params
     if shard is None:
-        shard = bool(devices.everyone(needed > 0.8 * memory.free_on_device()).any())
+        shard = bool(devices.allgather(needed > 0.8 * memory.free_on_device()).any())
     shards = devices.count() if shard else 1
     memory.require(needed / shards, what, remedy, on_device=True)
     own = len(devices.mesh().local_devices) / shards  # The whole states that this process holds.

@@ -10,9 +10,9 @@ from ..errors import InputError
 from ..evaluation import words
 from ..io import corpus as corpora
 from ..io import datasets, files, questions, vector_folder
+from ..methods import sharing
 from ..text.epochs import HeldOut
 from ..text.vocabulary import BREAK
-from . import sharing
 from .trained import Results
 
 log = logging.getLogger(__name__)

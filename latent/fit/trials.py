@@ -13,9 +13,10 @@ import numpy as np
 
 from .. import fit
 from ..io import files
+from ..methods import sharing
 from ..methods.autoencoders.settings import VAE, Autoencoder
 from ..training import devices, loop, memory, signals
-from . import autoencoding, neural, run, sharing, variational
+from . import autoencoding, neural, run, variational
 
 MOST_TOGETHER = 32
 

@@ -41,7 +41,9 @@ def plan(data: Any, requested: VAE, folder: Path | None) -> neural.Plan:
     read, layout = time.monotonic(), rows.found.layout
     alpha, start = (0.5, None) if settings.loss == "bernoulli" else _from_pca(rows, settings)
     samples = neural_job.test_samples(settings, layout, len(rows.split.test))
-    settings = settings.filled(**{"alpha": float(devices.agreed(alpha)), "test_samples": samples})
+    settings = settings.filled(
+        **{"alpha": float(devices.broadcast(alpha)), "test_samples": samples}
+    )
     record["config"] |= settings.as_dict()
     with own.blamed(record):
         blank = neural.draft(VAEModel, rows, settings, record)

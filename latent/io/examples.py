@@ -87,7 +87,7 @@ class Examples(NamedTuple):
     layout: Layout
     names: tuple[str, ...] | None = None
     labels: np.ndarray | None = None
-    test: np.ndarray | None = None
+    test: np.ndarray = np.zeros(0, int)
     """The rows that the data itself sets aside."""
     is_embedding: bool = False
     is_table: bool = False

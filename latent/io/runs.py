@@ -27,7 +27,7 @@ _PACKAGES = ("latent-jax", "jax", "jaxlib", "numpy", "optax", "orbax-checkpoint"
 def claim(workdir: Path) -> Iterator[None]:
     """Holds `workdir` for one process. A folder that holds anything but a run is refused."""
     created = not workdir.exists()
-    if not (created or (workdir / "config.json").exists() or _is_empty(workdir)):
+    if not (created or has_begun(workdir) or _is_empty(workdir)):
         raise InputError(f"{workdir} exists and is not a run. Choose another workdir.")
     workdir.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(workdir / _MARK, blocking=False)
@@ -42,6 +42,12 @@ def claim(workdir: Path) -> Iterator[None]:
         (workdir / _MARK).touch()  # On some systems releasing removes it.
         if created and {path.name for path in workdir.iterdir()} <= {_MARK}:
             shutil.rmtree(workdir)
+
+
+def begin(workdir: Path, record: Mapping[str, Any]) -> None:
+    """Makes `workdir` a run, if it is not one yet."""
+    if not has_begun(workdir):
+        write_config(workdir, **record)
 
 
 def write_config(workdir: Path, **config: Any) -> None:
@@ -66,15 +72,23 @@ def read_config(workdir: Path) -> dict:
     return config
 
 
-def holds(location: files.Location, experiment: str) -> bool:
-    """Whether `location` is a run of that experiment."""
+def experiment(location: files.Location) -> str | None:
+    """The name of the method that made a run; or None if `location` is no run."""
     folder = Path(location).expanduser()
-    return (folder / "config.json").exists() and read_config(folder)["experiment"] == experiment
+    return read_config(folder)["experiment"] if has_begun(folder) else None
+
+
+def holds(location: files.Location, name: str) -> bool:
+    return experiment(location) == name
 
 
 def require_none(folder: Path) -> None:
-    if (folder / "config.json").exists():
+    if has_begun(folder):
         raise InputError(f"{folder} holds a run, which this would damage. Choose another folder.")
+
+
+def has_begun(workdir: Path) -> bool:
+    return (workdir / "config.json").exists()
 
 
 def is_finished(workdir: Path) -> bool:

@@ -51,7 +51,7 @@ def is_leader() -> bool:
     return jax.process_index() == 0
 
 
-def everyone(values: Any) -> np.ndarray:
+def allgather(values: Any) -> np.ndarray:
     """Each process's `values`, the leader's first. It waits until all have brought theirs."""
     values = np.asarray(values)
     if not mesh().is_multi_process:
@@ -60,15 +60,15 @@ def everyone(values: Any) -> np.ndarray:
     return found.view(values.dtype).reshape(-1, *values.shape)
 
 
-def agreed(values: Any) -> Any:
+def broadcast(values: Any) -> Any:
     """The leader's copy of a pytree that each process has worked out, perhaps to other rounding."""
-    return jax.tree.map(lambda x: everyone(x)[0], values)
+    return jax.tree.map(lambda x: allgather(x)[0], values)
 
 
 def neighbours() -> int:
     """How many of the processes, this one among them, are on this machine."""
     own = zlib.crc32(socket.gethostname().encode())
-    return int((everyone(own) == own).sum())
+    return int((allgather(own) == own).sum())
 
 
 def share(n: int) -> slice:

@@ -15,7 +15,7 @@ from jax.sharding import NamedSharding, PartitionSpec
 
 from .. import arrays, draws, threads
 from . import devices, memory
-from .job import MAX_IDS, Draw, Job, Source
+from .job import MAX_IDS, Draw, Job, Source, State
 
 BY_BATCH = PartitionSpec(None, devices.AXIS)
 
@@ -62,6 +62,13 @@ def on_host(job: Job, number: int) -> Feed:
     return Feed(own, steps, units)
 
 
+def trace_step(job: Job, state: State) -> None:
+    """Raises what the job's step would, with nothing compiled."""
+    batches = on_host(job, 0).batches
+    batch = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[1:], x.dtype), batches)
+    jax.eval_shape(lambda *x: job.step(*x, jax.numpy.float32(0), None, **job.numbers), state, batch)
+
+
 def _drawn_on_devices(job: Job, draw: Draw, kept: Any) -> Callable[[int], Feed]:
     """Every device draws the whole round and keeps its share, so that they exchange nothing."""
     tables, whole = _replicated(draw.tables), _sharding(PartitionSpec())
@@ -103,7 +110,7 @@ def _fits(source: Source, jobs: int) -> bool:
     """It passes through the host's memory too. All the processes decide alike."""
     size = source.length * memory.size(source.read(np.zeros(1, int)))
     room = KEPT_SHARE * min(memory.free_on_device() / jobs, memory.free() / devices.neighbours())
-    return bool(devices.everyone(size <= room and source.length <= MAX_IDS).all())
+    return bool(devices.allgather(size <= room and source.length <= MAX_IDS).all())
 
 
 def _kept(source: Source) -> Any:

@@ -11,7 +11,7 @@ from ..io import files, runs
 _CHECKSUMS = "checksums.json"
 
 
-def require_room(folder: Path, size: int) -> None:
+def require_disk(folder: Path, size: int) -> None:
     """Sets that many bytes aside and frees them again, which heeds quotas too."""
     if hasattr(os, "posix_fallocate"):
         with tempfile.TemporaryFile(dir=folder) as probe:

@@ -12,6 +12,9 @@ from typing import Any, NamedTuple, Protocol
 import jax
 import numpy as np
 
+State = Any
+"""A pytree with `params`."""
+
 MAX_IDS = 2**31 - 1
 """Devices index and count in 32 bits."""
 

@@ -15,8 +15,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from ..errors import Diverged
-from . import devices, memory, progress, rounds, signals, workers
+from . import devices, memory, progress, rounds, workers
 from .job import Job
+from .signals import deferred
 
 Metrics = dict[str, float]
 
@@ -74,9 +75,9 @@ def together(tasks: Sequence[Task], verbose: bool = False) -> list[Outcome | Exc
                 run.resume(stack)
                 teams.setdefault(run.kind, []).append(run)
         is_kept = any(task.workdir for task in tasks)
-        heard = stack.enter_context(signals.deferred()) if is_kept else []
+        signals = stack.enter_context(deferred()) if is_kept else []
         for team in teams.values():
-            _advance(team, heard, verbose)
+            _advance(team, signals, verbose)
     return [run.error or run.outcome for run in runs]
 
 
@@ -95,7 +96,7 @@ class _Run:
         self.history: list[Metrics] = []
         self.done = 0
         self.scores: list[float] = []
-        self.journal: Any = None
+        self.checkpointer: Any = None
         self.error: Exception | None = None
 
     @property
@@ -123,15 +124,17 @@ class _Run:
     def resume(self, stack: contextlib.ExitStack) -> None:
         if self.task.workdir is None:
             return
-        from .journal import Journal  # noqa: PLC0415
+        from .checkpointer import Checkpointer  # noqa: PLC0415
 
         options = self.task.workdir, self.task.checkpoint_seconds, self.task.tensorboard
-        self.journal = stack.enter_context(contextlib.closing(Journal(*options)))
+        self.checkpointer = stack.enter_context(contextlib.closing(Checkpointer(*options)))
         first = self._checkpoint()
-        if self.journal.has_checkpoints and not self.job.pager:  # Makes room for what it holds.
+        if (
+            self.checkpointer.has_checkpoints and not self.job.pager
+        ):  # Makes room for what it holds.
             for leaf in jax.tree.leaves((first, self.task.state)):
                 leaf.delete()
-        self.history = self.journal.resume(first, self._adopt)
+        self.history = self.checkpointer.resume(first, self._adopt)
         self.scores = [line["valid_score"] for line in self.history if "valid_score" in line]
         if self.history:
             log.info("Resuming from step %d.", step := self.history[-1]["step"])
@@ -154,7 +157,7 @@ class _Run:
             raise _diverged(step, f"the loss is {metrics['loss']:.3g}")
         if (validation := self.validation) and self.pauses_at(self.done):
             own = validation.score(self.state.params), validation.first
-            score, first = map(float, devices.agreed(own))  # So that all decide alike.
+            score, first = map(float, devices.broadcast(own))  # So that all decide alike.
             if score > max([first, *self.scores]):
                 self.best = None  # Makes room.
                 self.best = _copy(self.state.params)
@@ -166,11 +169,11 @@ class _Run:
         """Records the last round; and the state if `saving`, or if `saving_last` and it is over."""
         if (saving or self.is_over) and not _is_finite(self.state):
             raise _diverged(self.history[-1]["step"], "the state is not finite")
-        if self.journal:
-            self.journal.record(self.history[-1])
-            saving_last |= self.journal.has_checkpoints or self.job.pager is not None
+        if self.checkpointer:
+            self.checkpointer.record(self.history[-1])
+            saving_last |= self.checkpointer.has_checkpoints or self.job.pager is not None
             if saving or (saving_last and self.is_over):
-                self.journal.save(len(self.history), lambda: self._checkpoint(store=True))
+                self.checkpointer.save(len(self.history), lambda: self._checkpoint(store=True))
 
     def _adopt(self, checkpoint: tuple[Any, Any]) -> None:
         kept, self.best = checkpoint
@@ -183,7 +186,7 @@ class _Run:
         return pager.summary(self.state) if pager else self.state, self.best
 
 
-def _advance(team: list[_Run], heard: list[int], verbose: bool) -> None:
+def _advance(team: list[_Run], signals: list[int], verbose: bool) -> None:
     """A run that is over stays in the computation, whose shapes are fixed, and is not read."""
     job, done = team[0].job, team[0].done
     start = workers.run if job.workers else rounds.run
@@ -197,11 +200,11 @@ def _advance(team: list[_Run], heard: list[int], verbose: bool) -> None:
             done += 1
             try:
                 unread.append(dict(zip(team, next(outcomes), strict=True)))
-                if not lag:  # So that a signal during this round is heard at its end.
+                if not lag:  # So that a signal during this round is seen at its end.
                     jax.block_until_ready(unread[0][active[0]].metrics)
-                is_due = any(run.journal and run.journal.due() for run in active)
-                flags = [max(heard, default=0), is_due, time.monotonic() - began > SHORT_SECONDS]
-                stop, is_due, is_long = devices.everyone(flags).max(0).tolist()
+                is_due = any(run.checkpointer and run.checkpointer.due() for run in active)
+                flags = [max(signals, default=0), is_due, time.monotonic() - began > SHORT_SECONDS]
+                stop, is_due, is_long = devices.allgather(flags).max(0).tolist()
                 pauses = stop or is_due or any(run.pauses_at(done) for run in active)
                 ended = [unread.popleft() for _ in range(len(unread) - lag * (not pauses))]
                 jax.block_until_ready([ends[active[0]].metrics for ends in ended])
@@ -214,7 +217,7 @@ def _advance(team: list[_Run], heard: list[int], verbose: bool) -> None:
                     continue
                 with run.guard():
                     run.take(ends[run], seconds)
-                    is_cut_short = bool(heard) and not devices.mesh().is_multi_process
+                    is_cut_short = bool(signals) and not devices.mesh().is_multi_process
                     run.note(bool(stop or is_due) and run.done == done, is_long or is_cut_short)
                     show(run.done / job.rounds, _describe(run.history[-1], run.scores, job.unit))
             clock = time.monotonic() if ended else clock
@@ -222,13 +225,13 @@ def _advance(team: list[_Run], heard: list[int], verbose: bool) -> None:
                 raise Interrupted(stop)
     if isinstance(failure, memory.TooLarge) and len(active) > 1:  # It comes before any step.
         failure.__traceback__ = None  # Its frames hold the data that was put on the devices.
-        _advance(active[: len(active) // 2], heard, verbose)
-        _advance(active[len(active) // 2 :], heard, verbose)
+        _advance(active[: len(active) // 2], signals, verbose)
+        _advance(active[len(active) // 2 :], signals, verbose)
     elif failure:
         for run in active:
             run.error = failure
-    elif heard and not devices.mesh().is_multi_process:
-        raise Interrupted(heard[0])
+    elif signals and not devices.mesh().is_multi_process:
+        raise Interrupted(signals[0])
 
 
 def _rounds_in(step: float, job: Job) -> int:

@@ -14,6 +14,9 @@ from . import devices
 VARIABLE = "LATENT_MEMORY_GB"
 """Stands for the memory that this process may use, in place of what the system reports."""
 
+_PAIR_BYTES = 50
+"""What counting, weighing and factorising take for each pair of words or nodes that meets."""
+
 _GROUPS = Path("/proc/self/cgroup")
 _LIMITS = Path("/sys/fs/cgroup")
 
@@ -44,13 +47,22 @@ def free_on_device() -> float:
 
 def require(needed: float, what: str, remedy: str, on_device: bool = False) -> None:
     """`needed` is in bytes, beyond what is held already."""
-    room = free_on_device() if on_device else free()
-    if needed > room:
-        where = " on each device" * (on_device and devices.count() > 1)
+    available = free_on_device() if on_device else free()
+    if needed > available:
+        where = " on each device" if on_device and devices.count() > 1 else ""
         raise TooLarge(
-            f"{what} needs about {needed / 1e9:,.3g} GB{where}, and {room / 1e9:,.3g} GB is free. "
-            + remedy
+            f"{what} needs about {needed / 1e9:,.3g} GB{where}, and {available / 1e9:,.3g} GB is "
+            f"free. {remedy}"
         )
+
+
+def require_for_svd(
+    shape: tuple[int, int], k: int, pairs: float = 0, more: float = 0, remedy: str = ""
+) -> None:
+    """For the solver's basis, the vectors, a sparse matrix of so many `pairs`, and `more` bytes."""
+    solver = 4 * ((4 * k + 500) * min(shape) + 3 * k * max(shape))
+    what = f"Factorising {shape[0]:,} by {shape[1]:,} at dim={k}"
+    require(solver + _PAIR_BYTES * pairs + more, what, f"Lower dim{remedy}.")
 
 
 def size(arrays: Any) -> int:

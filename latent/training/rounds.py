@@ -63,7 +63,7 @@ def run(jobs: Sequence[Job], states: list, first: int) -> Iterator[list[Round]]:
         states = [job.pager.turn(states[0], number)] if job.pager else states
         arguments = states, numbers, list(batches), steps[0], number
         if number == first:
-            require_room(advance, arguments)
+            require_memory(advance, arguments)
         states, means = advance(*arguments)
         coming = [feed(number + 1) for feed in feeders if number + 1 < job.rounds]
         yield list(map(Round, states, means, steps, units))
@@ -115,7 +115,7 @@ def _item(stacked: Any, i: int) -> Any:
     return jax.tree.map(lambda x: x[i], stacked)
 
 
-def require_room(advance: Any, arguments: tuple, copies: int = 1) -> None:
+def require_memory(advance: Any, arguments: tuple, copies: int = 1) -> None:
     """By the compiler's own plan. The call that follows reuses what is compiled here."""
     if plan := advance.lower(*arguments).compile().memory_analysis():
         remedy = "Lower batch_size, or the negatives or samples that an example has."

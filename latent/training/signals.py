@@ -6,7 +6,9 @@ import signal
 import threading
 from collections.abc import Iterator
 
-_heard: contextvars.ContextVar[list[int] | None] = contextvars.ContextVar("heard", default=None)
+_received: contextvars.ContextVar[list[int] | None] = contextvars.ContextVar(
+    "received", default=None
+)
 
 
 @contextlib.contextmanager
@@ -15,7 +17,7 @@ def deferred() -> Iterator[list[int]]:
 
     Within this, in any thread that has a copy of its context, another call gives the same list.
     """
-    if (received := _heard.get()) is not None:
+    if (received := _received.get()) is not None:
         yield received
         return
     received = []
@@ -29,10 +31,10 @@ def deferred() -> Iterator[list[int]]:
 
     for number in numbers:
         signal.signal(number, defer)
-    token = _heard.set(received)
+    token = _received.set(received)
     try:
         yield received
     finally:
-        _heard.reset(token)
+        _received.reset(token)
         for number, handler in previous.items():
             signal.signal(number, handler)

@@ -130,7 +130,7 @@ def run(jobs: Sequence[Job], states: list, first: int) -> Iterator[list[rounds.R
                 table.make_room(ids)
             if number == first:
                 with devices.using(chosen):
-                    rounds.require_room(train, arguments(0, shares[0], number), count)
+                    rounds.require_memory(train, arguments(0, shares[0], number), count)
             training = pool.map(train_copy, range(count), shares, [number] * count)
             for table, ids in touched:
                 table.plan(ids)

@@ -109,7 +109,7 @@ def test_training_stops_early_resumes_and_keeps_the_best_state(tmp_path, monkeyp
 
     validation = loop.Validation
     monkeypatch.setattr(loop, "Validation", scripted)
-    monkeypatch.setattr("latent.training.journal.MAX_OVERHEAD", np.inf)
+    monkeypatch.setattr("latent.training.checkpointer.MAX_OVERHEAD", np.inf)
     settings = QUICK | {"workdir": tmp_path, "patience": 2, "checkpoint_seconds": 0}
     with pytest.raises(KeyboardInterrupt):
         latent.fit.biggraph(CLUBS, **settings)

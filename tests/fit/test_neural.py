@@ -14,7 +14,7 @@ from latent.fit import neural, uses
 from latent.io import examples
 from latent.methods.autoencoders.settings import Autoencoder
 from latent.settings import Dense
-from latent.training import journal, loop
+from latent.training import checkpointer, loop
 
 pytestmark = pytest.mark.usefixtures("one_device")
 
@@ -168,14 +168,17 @@ def test_a_users_own_network_loss_and_optimizer(tmp_path):
 
 
 def test_a_stopped_run_resumes_to_the_same_bits_and_can_be_continued(tmp_path, monkeypatch):
-    whole, record = latent.fit.autoencoder(CURVE, noise="dropout", **QUICK), journal.Journal.record
+    whole, record = (
+        latent.fit.autoencoder(CURVE, noise="dropout", **QUICK),
+        checkpointer.Checkpointer.record,
+    )
 
     def stop_once(self, metrics):
         record(self, metrics)
         if metrics["step"] == 10:
             signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(journal.Journal, "record", stop_once)
+    monkeypatch.setattr(checkpointer.Checkpointer, "record", stop_once)
     with pytest.raises(loop.Interrupted):
         latent.fit.autoencoder(CURVE, noise="dropout", workdir=tmp_path / "run", **QUICK)
     resumed = latent.fit.autoencoder(CURVE, noise="dropout", workdir=tmp_path / "run", **QUICK)

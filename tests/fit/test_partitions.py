@@ -10,7 +10,7 @@ from latent.biggraph import partitions
 from latent.evaluation import ranking
 from latent.fit import graph_scores, partition_table
 from latent.io import buckets, triples
-from latent.training import journal, memory, paging
+from latent.training import checkpointer, memory, paging
 from tests.fit.test_graphs import CLUBS
 
 QUICK = {"dim": 16, "epochs": 12, "batch_size": 64, "partitions": 4}
@@ -96,7 +96,7 @@ def test_a_kill_at_any_stage_resumes_to_the_same_bits(tmp_path, monkeypatch):
     settings = QUICK | {"epochs": 2, "checkpoint_seconds": 0}
     whole = latent.fit.biggraph(CLUBS, workdir=tmp_path / "whole", **settings)
     due = itertools.cycle([False, False, True])
-    monkeypatch.setattr(journal.Journal, "due", lambda _: next(due))
+    monkeypatch.setattr(checkpointer.Checkpointer, "due", lambda _: next(due))
     for owner, name, calls in [
         (buckets, "_deal", 1),  # In the import.
         (paging.Parts, "_exchange", 6),  # After parts that no checkpoint lists were written.

@@ -49,7 +49,7 @@ def test_other_trials_share_out_the_devices_and_all_stop_on_a_signal(tmp_path, m
 
     def signalling(job, number):
         meshes.add(tuple(device.id for device in devices.mesh().devices))
-        signals._heard.get().append(signal.SIGTERM)  # As the main thread's handler does.
+        signals._received.get().append(signal.SIGTERM)  # As the main thread's handler does.
         return prepare(job, number)
 
     with monkeypatch.context() as patch, pytest.raises(loop.Interrupted):
@@ -65,11 +65,11 @@ def test_other_trials_share_out_the_devices_and_all_stop_on_a_signal(tmp_path, m
 
 
 def test_a_team_whose_step_would_not_fit_is_halved(monkeypatch):
-    def require_room(_, arguments):
+    def require_memory(_, arguments):
         if len(arguments[0]) > 1:
             raise memory.TooLarge
 
-    monkeypatch.setattr(rounds, "require_room", require_room)
+    monkeypatch.setattr(rounds, "require_memory", require_memory)
     with devices.using(jax.devices()[:1]):
         found = dict(trials.each("autoencoder", [trial("autoencoder", seed=s) for s in range(3)]))
     assert [model.results["steps"] for model in found.values()] == [6] * 3

@@ -141,7 +141,7 @@ def test_wide_vectors_make_for_fewer_points_not_a_larger_page(store):
     ],
 )
 def test_a_damaged_file_is_named(store, name, content):
-    folder = store({}, table=("ab", np.eye(2)))
+    folder = store({}, kind=BigGraph, table=("ab", np.eye(2)))
     (folder / name).write_bytes(content)
     with pytest.raises(latent.InputError, match=name):
         report.rebuild(folder)

@@ -13,7 +13,7 @@ import pytest
 import latent
 from experiments import machines
 from latent.evaluation import ranking
-from latent.training import devices, journal, loop, memory, rounds
+from latent.training import checkpointer, devices, loop, memory, rounds
 from tests.training import cases
 
 
@@ -34,14 +34,14 @@ def test_four_devices_give_what_one_does(case):
 
 @pytest.mark.parametrize("case", ["cbow", "sharded", "vae"])
 def test_a_checkpoint_resumes_on_another_number_of_devices(case, tmp_path, monkeypatch):
-    save = journal.Journal.save
+    save = checkpointer.Checkpointer.save
 
     def save_and_stop(self, *arguments):
         save(self, *arguments)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(journal.Journal, "save", save_and_stop)
+        patch.setattr(checkpointer.Checkpointer, "save", save_and_stop)
         cases.fit(case, workdir=tmp_path, checkpoint_seconds=0)
     first = (tmp_path / "metrics.jsonl").read_text()
     with devices.using(jax.devices()[:3]):
@@ -78,7 +78,7 @@ def test_devices_exchange_rows_and_never_a_table(shard, monkeypatch):
     monkeypatch.setattr(ranking, "_beaten", watched)
     monkeypatch.setattr(ranking, "_SCORES", 1)
     monkeypatch.setattr(
-        rounds, "require_room", lambda f, x: texts.append(f.lower(*x).compile().as_text())
+        rounds, "require_memory", lambda f, x: texts.append(f.lower(*x).compile().as_text())
     )
     chain = [(i, 0, i + 1) for i in range(4000)]
     latent.fit.biggraph(chain, dim=64, epochs=1, batch_size=100, negatives=10, shard=shard)
@@ -90,7 +90,7 @@ def test_devices_exchange_rows_and_never_a_table(shard, monkeypatch):
 def test_tables_are_sharded_only_where_they_would_not_fit(monkeypatch):
     seen, train = [], loop.train
     monkeypatch.setattr(loop, "train", lambda task, *_: seen.append(task) or train(task))
-    monkeypatch.setattr(rounds, "require_room", lambda *_: None)
+    monkeypatch.setattr(rounds, "require_memory", lambda *_: None)
     for room in (1e6, 2000):
         monkeypatch.setattr(memory, "free_on_device", lambda room=room: room)
         cases.fit("skipgram")

@@ -10,13 +10,13 @@ import pytest
 from tensorboardX.proto.event_pb2 import Event
 
 from latent import Diverged, InputError
-from latent.training import devices, journal, loop
+from latent.training import checkpointer, devices, loop
 from latent.training.job import Job
 
 
 @pytest.fixture(autouse=True)
 def free_checkpoints(monkeypatch):
-    monkeypatch.setattr(journal, "MAX_OVERHEAD", np.inf)
+    monkeypatch.setattr(checkpointer, "MAX_OVERHEAD", np.inf)
 
 
 def feed(number):

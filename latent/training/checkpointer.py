@@ -21,7 +21,7 @@ MAX_OVERHEAD = 0.05
 log = logging.getLogger(__name__)
 
 
-class Journal:
+class Checkpointer:
     """Checkpoints are numbered by the rounds done. The newest two are kept.
 
     Every process takes part in a checkpoint, and writes its own shards. The leader writes the rest.
@@ -95,7 +95,7 @@ class Journal:
         saved = state()
         size = memory.size(saved) // jax.process_count()
         try:
-            integrity.require_room(self._folder, size)
+            integrity.require_disk(self._folder, size)
             manager.save(rounds, args=_orbax().args.StandardSave(saved))
         except (OSError, ValueError) as error:  # TensorStore raises the latter.
             raise files.NotWritten(

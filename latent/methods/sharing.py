@@ -4,7 +4,7 @@ import contextlib
 import contextvars
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import TypeVar
 
 MOST = 16
 """Readings that are kept. They differ where trials read the data in different ways."""
@@ -25,7 +25,7 @@ def readings() -> Iterator[None]:
         _kept.reset(token)
 
 
-def once(read: Callable[[], Data], *causes: Any) -> Data:
+def once(read: Callable[[], Data], *causes: object) -> Data:
     """`read()`, which depends only on `causes`: plain values, or data known by its identity."""
     if (kept := _kept.get()) is None:
         return read()

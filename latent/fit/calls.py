@@ -1,0 +1,37 @@
+"""One call a method, from data to a trained model.
+
+`settings` are the command's fields, which `latent NAME --help` describes. With `workdir` a call
+keeps a run there, and the same call resumes it. `verbose` shows progress.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ..methods import Method, registry
+
+if TYPE_CHECKING:
+    from ..io.files import Location
+    from . import PCAModel
+
+
+def method(
+    method: str | Method,
+    data: object = None,
+    *,
+    workdir: Location | None = None,
+    verbose: bool = False,
+    **settings: object,
+) -> Any:
+    """Fits a method of your own, given as itself or as `module:NAME`; or a built-in one by name."""
+    from ..methods import run  # noqa: PLC0415
+
+    given = settings if data is None else {"data": data, **settings}
+    return run.fit(registry.find(method), given, workdir, verbose)
+
+
+def pca(
+    data: object, *, workdir: Location | None = None, verbose: bool = False, **settings: object
+) -> PCAModel:
+    """Principal components of arrays, tables, images or vectors, in files or in memory."""
+    return method("pca", data, workdir=workdir, verbose=verbose, **settings)
