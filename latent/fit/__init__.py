@@ -18,10 +18,8 @@ if TYPE_CHECKING:  # For editors and mypy alone. A method works without a line h
     from .closed_form import netmf as netmf
     from .counts import PMIModel as PMIModel
     from .counts import pmi as pmi
-    from .documents import lsa as lsa
     from .graph_model import GraphModel as GraphModel
     from .graphs import biggraph as biggraph
-    from .lsa_model import LSAModel as LSAModel
     from .neural_model import AutoencoderModel as AutoencoderModel
     from .neural_model import VAEModel as VAEModel
     from .nodes import NodeModel as NodeModel
@@ -54,6 +52,12 @@ def _survey() -> tuple[dict[str, str], dict[str, str]]:
 
 
 MODELS, _HOMES = _survey()
-_HOMES |= {"pca": "calls", "method": "calls", "PCAModel": ".methods.pca.model"}
+_HOMES |= {
+    "lsa": "calls",
+    "LSAModel": ".methods.lsa.model",
+    "pca": "calls",
+    "method": "calls",
+    "PCAModel": ".methods.pca.model",
+}
 __all__ = [*sorted(_HOMES)]  # noqa: PLE0604
 __getattr__, __dir__ = _lazy.exports(__name__, _HOMES)

@@ -12,6 +12,7 @@ from ..methods import Method, registry
 
 if TYPE_CHECKING:
     from ..io.files import Location
+    from ..methods.lsa.model import LSAModel
     from . import PCAModel
 
 
@@ -35,3 +36,10 @@ def pca(
 ) -> PCAModel:
     """Principal components of arrays, tables, images or vectors, in files or in memory."""
     return method("pca", data, workdir=workdir, verbose=verbose, **settings)
+
+
+def lsa(
+    data: object, *, workdir: Location | None = None, verbose: bool = False, **settings: object
+) -> LSAModel:
+    """Analyses files, a data set, or texts, token lists or records in a list or a dict by id."""
+    return method("lsa", data, workdir=workdir, verbose=verbose, **settings)

@@ -2,19 +2,20 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..embedding import Embedding, Neighbours
-from ..errors import InputError, require_choice
-from ..io import corpus, files, runs
-from ..methods.lsa.settings import LSA
-from ..text import lsa
-from . import trained
+from ...embedding import Embedding, Neighbours
+from ...errors import InputError, require_choice
+from ...io import corpus, documents, runs
+from ...text import lsa
+from .. import summaries
+from ..model import Model, write_files
+from .settings import LSA
 
 
 class Hit(NamedTuple):
@@ -24,8 +25,7 @@ class Hit(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class LSAModel(trained.Trained):
-    settings: LSA
+class LSAModel(Model[LSA]):
     words: tuple[str, ...] = dataclasses.field(repr=False)
     params: lsa.Params = dataclasses.field(repr=False)
     documents: Embedding
@@ -43,13 +43,20 @@ class LSAModel(trained.Trained):
     def weigh(self, texts: Iterable[str | Sequence[str]]) -> csr_array:
         """New documents as rows of X. Words outside the vocabulary are left out."""
         ids = corpus.lookup(texts, self._rows, self.settings.tokenizer)
-        options = self.settings.weighting, bool(self.settings.normalize)
+        options = self.settings.weighting, self.settings.normalize
         return lsa.weigh(lsa.count(ids, len(self.words)), self.params.weights, *options)
 
     def encode(self, texts: str | Iterable[str | Sequence[str]]) -> np.ndarray:
         """Folds in new documents: a row for each text or list of tokens."""
         x = self.weigh([texts] if isinstance(texts, str) else texts)
         return lsa.documents(self.params, x, self.settings.power)
+
+    def encode_file(self, path: str, encoding: str = "", **_: object) -> tuple[list, np.ndarray]:
+        """The ids of a file's documents, and their rows."""
+        found = documents.of(path, encoding or self.settings.encoding, self.settings.text_field)
+        if not found:
+            raise InputError(f"{path} holds no documents.")
+        return [d.id for d in found], self.encode(d.text for d in found)
 
     def search(self, text: str | Sequence[str], k: int = 10) -> list[Hit]:
         """The k documents nearest to a free text, by cosine."""
@@ -71,18 +78,25 @@ class LSAModel(trained.Trained):
         weights = self.params.v[:, number]
         return [(self.words[i], float(weights[i])) for i in np.argsort(-abs(weights))[:k]]
 
-    def finish(self, folder: Path) -> None:
+    def summary(self, examples: Sequence[str] = ()) -> Iterator[str]:
+        yield from (*summaries.results(self.results), "")
+        for number in range(min(6, len(self.params.s))):
+            words = (f"-{word}" if weight < 0 else word for word, weight in self.topic(number, 8))
+            yield f"Topic {number}: {' '.join(words)}"
+        for text in examples:
+            yield f"\nNearest to {text!r}:"
+            yield from summaries.ranked(self.search(text, 4))
+
+    def write(self, folder: Path) -> None:
         self.documents.save(folder / "documents", "npy")
         runs.write_json(folder / "snippets.json", self.snippets)
-        trained.finish(folder, self.embedding, self.params._asdict(), self.results)
+        write_files(folder, self.embedding, self.params._asdict())
 
     @classmethod
-    def load(cls, workdir: files.Location) -> Self:
-        folder = Path(workdir)
-        results, record, settings, arrays = trained.reopen(folder, LSA)
-        words, documents = Embedding.load(folder).names, Embedding.load(folder / "documents")
+    def reopen(cls, folder: Path, settings: LSA) -> Self:
+        words, vectors = Embedding.load(folder).names, Embedding.load(folder / "documents")
         snippets = runs.read_json(folder / "snippets.json")
-        return cls(results, record, settings, words, lsa.Params(**arrays), documents, snippets)
+        return cls(settings, words, lsa.Params(**runs.read_model(folder)), vectors, snippets)
 
     @functools.cached_property
     def _rows(self) -> dict[str, int]:

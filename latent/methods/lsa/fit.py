@@ -1,0 +1,71 @@
+"""Latent semantic analysis, from documents to a model that searches them."""
+
+import jax
+import numpy as np
+from scipy.sparse import csr_array
+
+from ...embedding import Embedding
+from ...errors import InputError, require_converged
+from ...io import documents
+from ...svd import truncated_svd
+from ...text import lsa
+from ...training import memory
+from .. import run, sharing, text
+from ..model import Results
+from . import evaluation
+from .model import LSAModel
+from .settings import LSA
+
+
+class Stages(run.Stages[LSA, LSAModel]):
+    def __init__(self, run: run.Run[LSA], data: object) -> None:
+        super().__init__(run)
+        asked = run.requested
+        sources = data, asked.queries, asked.judgements, asked.encoding, asked.text_field
+        self.collection = sharing.once(lambda: documents.read(*sources), "documents", *sources)
+        found, n = self.collection.documents, len(self.collection.documents)
+        if n < 2:
+            raise InputError(f"Found {n} documents; LSA needs several, such as one on each line.")
+        self.settings = asked.filled(min_count=1 if n < 200 else 2)
+        texts = sharing.once(lambda: [document.text for document in found], "texts", found)
+        self.corpus = text.read(texts, self.settings, run.folder)
+        self.words, self.ids = self.corpus.vocabulary.names, [document.id for document in found]
+
+    def identity(self) -> run.Identity:
+        return self.corpus.ids, self.words, self.ids
+
+    def resolve(self) -> LSA:
+        most = min(len(self.ids), len(self.words))
+        settings = self.settings.filled(
+            dim=int(min(300, 2 * len(self.ids) ** 0.5, most)),
+            normalize=self.settings.weighting in ("tfidf", "log_entropy"),
+        )
+        if settings.dim > most:
+            raise InputError(f"dim is {settings.dim}; these documents and words allow {most}.")
+        return settings
+
+    def train(self) -> LSAModel:
+        settings, counts = self.settings, lsa.count(self.corpus.ids, len(self.words))
+        self.questions = evaluation.questions(self.collection, settings.seed)
+        memory.require_for_svd(counts.shape, settings.dim, counts.nnz, remedy=" or max_vocabulary")
+        self.weights = lsa.word_weights(counts, settings.weighting)
+        self.x = lsa.weigh(counts, self.weights, settings.weighting, settings.normalize)
+        params = self._factorize(self.x)
+        vectors = Embedding(self.ids, lsa.documents(params, self.x, settings.power))
+        snippets = [document.snippet() for document in self.collection.documents]
+        sizes: Results = {
+            "documents": len(self.ids),
+            "vocabulary": len(self.words),
+            "empty_documents": int(np.count_nonzero(np.diff(counts.indptr) == 0)),
+        }
+        return LSAModel(settings, self.words, params, vectors, snippets, results=sizes)
+
+    def score(self, model: LSAModel) -> Results:
+        valid = evaluation.held_out(self.x, self._factorize, self.settings)
+        retrieved = evaluation.retrieval(model, self.x, self.questions, self.collection)
+        return {"valid_score": valid, **retrieved}
+
+    def _factorize(self, x: csr_array) -> lsa.Params:
+        svd = truncated_svd(x, self.settings.dim, tol=self.settings.tol, seed=self.settings.seed)
+        require_converged(svd.converged)
+        return lsa.Params(self.weights, *jax.device_get((svd.s, svd.vt.T)))
