@@ -26,8 +26,6 @@ if TYPE_CHECKING:  # For editors and mypy alone. A method works without a line h
     from .translation import AlignModel as AlignModel
     from .variational import vae as vae
     from .walking import node2vec as node2vec
-    from .word_model import WordModel as WordModel
-    from .words import word2vec as word2vec
 
 _ANY = r"(?:[^()]|\([^()]*\))*"
 """Other parameters, whose defaults may have brackets."""
@@ -53,6 +51,8 @@ def _survey() -> tuple[dict[str, str], dict[str, str]]:
 
 MODELS, _HOMES = _survey()
 _HOMES |= {
+    "word2vec": "calls",
+    "WordModel": ".methods.word2vec.model",
     "lsa": "calls",
     "LSAModel": ".methods.lsa.model",
     "pca": "calls",

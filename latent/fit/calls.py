@@ -13,6 +13,7 @@ from ..methods import Method, registry
 if TYPE_CHECKING:
     from ..io.files import Location
     from ..methods.lsa.model import LSAModel
+    from ..methods.word2vec.model import WordModel
     from . import PCAModel
 
 
@@ -43,3 +44,10 @@ def lsa(
 ) -> LSAModel:
     """Analyses files, a data set, or texts, token lists or records in a list or a dict by id."""
     return method("lsa", data, workdir=workdir, verbose=verbose, **settings)
+
+
+def word2vec(
+    data: object, *, workdir: Location | None = None, verbose: bool = False, **settings: object
+) -> WordModel:
+    """Learns word vectors from files, a data set, lines of text or lists of ready tokens."""
+    return method("word2vec", data, workdir=workdir, verbose=verbose, **settings)

@@ -7,10 +7,10 @@ from typing import Any
 
 from ..embedding import Embedding
 from ..errors import InputError
-from ..evaluation import words
 from ..io import corpus as corpora
 from ..io import datasets, files, questions, vector_folder
 from ..methods import sharing
+from ..methods.word2vec import evaluation as words
 from ..text.epochs import HeldOut
 from ..text.vocabulary import BREAK
 from .trained import Results

@@ -2,7 +2,7 @@
 
 import contextlib
 import pkgutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..errors import InputError
@@ -24,6 +24,15 @@ def function(choice: object) -> Any:
     if (found := imported(choice)) is not choice and not callable(found):
         raise InputError(f"{choice} is not a function.")
     return found
+
+
+def optimizer(choice: str | Callable) -> Callable:
+    """A function from a rate to an optax optimiser."""
+    import optax  # noqa: PLC0415
+
+    if not isinstance((make := function(choice))(1.0), optax.GradientTransformation):
+        raise InputError("optimizer must be a function from a rate to an optax optimiser.")
+    return make
 
 
 @contextlib.contextmanager

@@ -12,14 +12,17 @@ def results(figures: Mapping[str, float | None]) -> Iterator[str]:
             yield f"{name:46}{_number(value):>10}"
 
 
-def word_scores(figures: Mapping[str, float | None]) -> Iterator[str]:
-    """Each beside its coverage. A section with no question that could be asked is left out."""
+def words(
+    figures: Mapping[str, float | None], embedding: Embedding, wanted: Iterable[str]
+) -> Iterator[str]:
+    """Each score beside its coverage, but for sections that cover nothing; then neighbours."""
     for name, value in figures.items():
         coverage = figures.get(name.rpartition("_")[0] + "_coverage")
         is_empty = coverage == 0 and "/" in name
         if name.endswith(("_score", "_accuracy", "_spearman")) and not is_empty:
             figure = "none" if value is None else f"{value:.3f}"
             yield f"{name:46}{figure:>6}" + ("" if coverage is None else f"  covers {coverage:.0%}")
+    yield from neighbours(embedding, wanted)
 
 
 def spread(embedding: Embedding, wanted: Iterable[str]) -> list[str]:

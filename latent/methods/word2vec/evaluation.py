@@ -3,25 +3,53 @@
 Names are matched without regard to case, and the most frequent form of a word stands for it.
 """
 
+import logging
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
 
-from .. import search
-from ..io.questions import Analogies, Questions, Ratings
+from ... import search
+from ...embedding import Embedding
+from ...errors import InputError
+from ...io import datasets, files, questions
+from ...io.questions import Analogies, Questions, Ratings
+from ...text.epochs import HeldOut
+from ..model import Results
 
 Vectors = Float[np.ndarray, "names dim"]
 
 ANALOGY_WORDS = 30_000
 
+log = logging.getLogger(__name__)
 
-class Score(NamedTuple):
+
+class Measured(NamedTuple):
     value: float | None
     """None if too few questions could be asked."""
     asked: int
     total: int
+
+
+def benchmarks(evaluation: str | None) -> Questions:
+    """Only faulty files that the user asked for stop a run."""
+    at_hand, found = datasets.root() / "word-eval", []
+    try:
+        if evaluation is None and at_hand.exists():
+            return questions.read(files.find(at_hand))
+        found = datasets.find(evaluation) if evaluation else []
+    except InputError as error:
+        log.warning("Going on without evaluation. %s", error)
+    return questions.read(found)
+
+
+def scores(embedding: Embedding, held: HeldOut, asked: Questions) -> Results:
+    return {
+        "valid_score": held_out(embedding.vectors, held.targets, held.contexts),
+        "vocabulary": len(embedding),
+        **report(embedding.names, embedding.vectors, asked),
+    }
 
 
 def analogies(
@@ -30,7 +58,7 @@ def analogies(
     sections: Analogies,
     method: str = "3cosadd",
     words: int = ANALOGY_WORDS,
-) -> dict[str, Score]:
+) -> dict[str, Measured]:
     """The share of a : b :: c : d in which d ranks first, once a, b and c are set aside.
 
     Answers come from the first `words` names. A question with any other word is not asked.
@@ -52,7 +80,7 @@ def analogies(
     return {name: _accuracy(int(r.sum()), int(a.sum()), len(a)) for name, r, a in parts}
 
 
-def similarity(names: Sequence[str], vectors: Vectors, ratings: Ratings) -> Score:
+def similarity(names: Sequence[str], vectors: Vectors, ratings: Ratings) -> Measured:
     """Spearman's rank correlation between cosine and rating, over the pairs that are known."""
     rows = _rows(names, {word.casefold() for a, b, _ in ratings for word in (a, b)})
     known = [
@@ -61,12 +89,12 @@ def similarity(names: Sequence[str], vectors: Vectors, ratings: Ratings) -> Scor
         if a.casefold() in rows and b.casefold() in rows
     ]
     if len(known) < 2:
-        return Score(None, len(known), len(ratings))
+        return Measured(None, len(known), len(ratings))
     first, second, rated = map(np.array, zip(*known, strict=True))
     cosines = np.vecdot(search.unit(vectors[first]), search.unit(vectors[second]))
     ranks = np.stack([_ranks(cosines), _ranks(rated)])
     value = float(np.corrcoef(ranks)[0, 1]) if ranks.std(1).all() else None
-    return Score(value, len(known), len(ratings))
+    return Measured(value, len(known), len(ratings))
 
 
 def held_out(
@@ -74,7 +102,7 @@ def held_out(
 ) -> float | None:
     """How often a held-out token is nearer to its own contexts than another held-out token is.
 
-    Chance is 0.5. Rivals are drawn as the targets are, so frequency alone earns nothing. A
+    Chance is 0.5. Candidates are drawn as the targets are, so frequency alone earns nothing. A
     context of -1 is absent.
     """
     if not len(targets):
@@ -90,16 +118,16 @@ def held_out(
     return float(np.concatenate(wins).mean()) if sum(map(len, wins)) else None
 
 
-def report(names: Sequence[str], vectors: Vectors, questions: Questions) -> dict[str, float | None]:
+def report(names: Sequence[str], vectors: Vectors, sets: Questions) -> Results:
     """Flat figures for every set of questions, each beside its coverage."""
     scores = {}
-    if questions.analogies:
-        sections = analogies(names, vectors, questions.analogies)
+    if sets.analogies:
+        sections = analogies(names, vectors, sets.analogies)
         right = sum(round(s.value * s.asked) for s in sections.values() if s.value)
         asked, total = np.sum([(s.asked, s.total) for s in sections.values()], 0).tolist()
         scores["analogy", "accuracy"] = _accuracy(right, asked, total)
         scores |= {(f"analogy/{name}", "accuracy"): score for name, score in sections.items()}
-    for name, ratings in questions.ratings.items():
+    for name, ratings in sets.ratings.items():
         scores[name, "spearman"] = similarity(names, vectors, ratings)
     figures = {}
     for (name, measure), score in scores.items():
@@ -117,8 +145,8 @@ def _rows(names: Sequence[str], wanted: Container[str] | None = None) -> dict[st
     return rows
 
 
-def _accuracy(right: int, asked: int, total: int) -> Score:
-    return Score(right / asked if asked else None, asked, total)
+def _accuracy(right: int, asked: int, total: int) -> Measured:
+    return Measured(right / asked if asked else None, asked, total)
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
