@@ -16,8 +16,6 @@ if TYPE_CHECKING:  # For editors and mypy alone. A method works without a line h
     from .aligning import align as align
     from .autoencoding import autoencoder as autoencoder
     from .closed_form import netmf as netmf
-    from .counts import PMIModel as PMIModel
-    from .counts import pmi as pmi
     from .graph_model import GraphModel as GraphModel
     from .graphs import biggraph as biggraph
     from .neural_model import AutoencoderModel as AutoencoderModel
@@ -51,6 +49,8 @@ def _survey() -> tuple[dict[str, str], dict[str, str]]:
 
 MODELS, _HOMES = _survey()
 _HOMES |= {
+    "pmi": "calls",
+    "PMIModel": ".methods.pmi.model",
     "word2vec": "calls",
     "WordModel": ".methods.word2vec.model",
     "lsa": "calls",

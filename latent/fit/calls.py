@@ -6,6 +6,7 @@ keeps a run there, and the same call resumes it. `verbose` shows progress.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..methods import Method, registry
@@ -13,6 +14,7 @@ from ..methods import Method, registry
 if TYPE_CHECKING:
     from ..io.files import Location
     from ..methods.lsa.model import LSAModel
+    from ..methods.pmi.model import PMIModel
     from ..methods.word2vec.model import WordModel
     from . import PCAModel
 
@@ -51,3 +53,15 @@ def word2vec(
 ) -> WordModel:
     """Learns word vectors from files, a data set, lines of text or lists of ready tokens."""
     return method("word2vec", data, workdir=workdir, verbose=verbose, **settings)
+
+
+def pmi(
+    data: object,
+    *,
+    names: Sequence[str] | None = None,
+    workdir: Location | None = None,
+    verbose: bool = False,
+    **settings: object,
+) -> PMIModel:
+    """Factorises the co-occurrences in a text, or a square matrix whose rows have `names`."""
+    return method("pmi", data, names=names, workdir=workdir, verbose=verbose, **settings)
