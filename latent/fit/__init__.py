@@ -15,15 +15,12 @@ if TYPE_CHECKING:  # For editors and mypy alone. A method works without a line h
     from ..methods.pca.model import PCAModel as PCAModel
     from .aligning import align as align
     from .autoencoding import autoencoder as autoencoder
-    from .closed_form import netmf as netmf
     from .graph_model import GraphModel as GraphModel
     from .graphs import biggraph as biggraph
     from .neural_model import AutoencoderModel as AutoencoderModel
     from .neural_model import VAEModel as VAEModel
-    from .nodes import NodeModel as NodeModel
     from .translation import AlignModel as AlignModel
     from .variational import vae as vae
-    from .walking import node2vec as node2vec
 
 _ANY = r"(?:[^()]|\([^()]*\))*"
 """Other parameters, whose defaults may have brackets."""
@@ -49,6 +46,10 @@ def _survey() -> tuple[dict[str, str], dict[str, str]]:
 
 MODELS, _HOMES = _survey()
 _HOMES |= {
+    "netmf": "calls",
+    "NodeModel": ".methods.nodes.model",
+    "node2vec": "calls",
+    "NodeModel": ".methods.nodes.model",
     "pmi": "calls",
     "PMIModel": ".methods.pmi.model",
     "word2vec": "calls",

@@ -14,6 +14,7 @@ from ..methods import Method, registry
 if TYPE_CHECKING:
     from ..io.files import Location
     from ..methods.lsa.model import LSAModel
+    from ..methods.nodes.model import NodeModel
     from ..methods.pmi.model import PMIModel
     from ..methods.word2vec.model import WordModel
     from . import PCAModel
@@ -65,3 +66,30 @@ def pmi(
 ) -> PMIModel:
     """Factorises the co-occurrences in a text, or a square matrix whose rows have `names`."""
     return method("pmi", data, names=names, workdir=workdir, verbose=verbose, **settings)
+
+
+def node2vec(
+    data: object,
+    *,
+    labels: object = None,
+    workdir: Location | None = None,
+    verbose: bool = False,
+    **settings: object,
+) -> NodeModel:
+    """Embeds a graph from files, a data set, an adjacency matrix or rows of edges.
+
+    `labels` is a file, or a dict from nodes to their labels.
+    """
+    return method("node2vec", data, labels=labels, workdir=workdir, verbose=verbose, **settings)
+
+
+def netmf(
+    data: object,
+    *,
+    labels: object = None,
+    workdir: Location | None = None,
+    verbose: bool = False,
+    **settings: object,
+) -> NodeModel:
+    """Embeds a graph in any form that `node2vec` takes, and scores it in the same way."""
+    return method("netmf", data, labels=labels, workdir=workdir, verbose=verbose, **settings)

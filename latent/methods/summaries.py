@@ -47,6 +47,11 @@ def ranked(found: Iterable[tuple]) -> Iterator[str]:
     return ("  ".join([f"{score:6.3f}", name, *rest]) for name, score, *rest in found)
 
 
+def counted(counts: Mapping[str, int]) -> str:
+    found = (f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items())
+    return f"Found {', '.join(found)}."
+
+
 def _number(value: float | None) -> str:
     if value is None:
         return "none"

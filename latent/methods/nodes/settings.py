@@ -2,9 +2,13 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import ClassVar
+from typing import ClassVar, Self
 
+from ...errors import InputError
 from ...settings import Settings, Training, automatic, row_optimizer, setting, sharding, tolerance
+
+DENSE_NODES, MAX_DENSE_NODES = 15_000, 50_000
+"""The most nodes for which the dense form is chosen, and for which it may be asked."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,3 +80,24 @@ class NetMF(Walks):
     pairs: int = automatic("Pairs of nodes that the sampled form draws.", least=1)
     power: float = setting(0.5, "Vectors are U S^power.", least=0, most=1)
     tol: float = tolerance()
+
+    def resolved(self, nodes: int, edges: int) -> Self:
+        is_plain = not self.directed and self.p == self.q == 1
+        dim = self.dim or min(128, max(1, nodes // 2))
+        form = self.form or ("dense" if is_plain and nodes <= DENSE_NODES else "sampled")
+        settings = self.filled(
+            dim=dim,
+            form=form,
+            length=self.window + 5,
+            pairs=min(max(1000 * nodes, 10**7), max(6 * 10**7, 30 * nodes)),
+            rank=0 if nodes * edges * self.window <= 2e9 else min(nodes, max(256, 2 * dim)),
+            normalize=form == "sampled",
+        )
+        if form == "dense" and not (is_plain and nodes <= MAX_DENSE_NODES):
+            raise InputError(
+                f"The dense form needs an undirected graph of {MAX_DENSE_NODES:,} nodes at most, "
+                "and p = q = 1. Use form=sampled."
+            )
+        if max(dim, settings.rank) > nodes:
+            raise InputError(f"dim and rank cannot be above the number of nodes, {nodes}.")
+        return settings

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy.sparse import csr_array
 
-from .. import search
+from ... import search
 
 Vectors = Float[np.ndarray, "n dim"]
 Marks = Bool[np.ndarray, "n classes"]

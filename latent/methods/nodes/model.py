@@ -1,0 +1,51 @@
+"""Vectors for the nodes of a plain graph."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from ... import search
+from ...embedding import Embedding
+from ...errors import require_choice
+from ...io import runs
+from .. import summaries
+from ..model import Arrays, EmbeddingModel, write_files
+from .settings import NetMF, Node2Vec
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class NodeModel(EmbeddingModel[Node2Vec | NetMF]):
+    """`params` has skip-gram's tables "input" and "output", or NetMF's "u" and "s"."""
+
+    groups: np.ndarray = dataclasses.field(repr=False)
+    """Each node's first label, or an empty string."""
+
+    def export(self, table: str) -> Embedding:
+        """node2vec's "input", "output" or "mean"; or NetMF's one table, "nodes"."""
+        return Embedding(self.embedding.names, vectors(self.params, self.settings, table))
+
+    def summary(self, examples: Sequence[str] = ()) -> Iterator[str]:
+        yield from summaries.results(self.results)
+        yield from summaries.neighbours(self.embedding, examples)
+
+    def write(self, folder: Path) -> None:
+        write_files(folder, self.embedding, {**self.params, "groups": self.groups})
+
+    @classmethod
+    def reopen(cls, folder: Path, settings: Node2Vec | NetMF) -> Self:
+        groups = (arrays := runs.read_model(folder)).pop("groups")
+        return cls(settings, Embedding.load(folder), arrays, groups)
+
+
+def vectors(params: Arrays, settings: Node2Vec | NetMF, table: str | None = None) -> np.ndarray:
+    if isinstance(settings, NetMF):
+        require_choice("table", table or "nodes", ["nodes"])
+        x = params["u"] * params["s"] ** settings.power
+    else:
+        table = table or settings.export
+        require_choice("table", table, ("input", "output", "mean"))
+        x = params[table] if table in params else (params["input"] + params["output"]) / 2
+    return search.unit(x) if settings.normalize else x
