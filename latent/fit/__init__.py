@@ -13,13 +13,11 @@ from .. import _lazy
 
 if TYPE_CHECKING:  # For editors and mypy alone. A method works without a line here.
     from ..methods.pca.model import PCAModel as PCAModel
-    from .aligning import align as align
     from .autoencoding import autoencoder as autoencoder
     from .graph_model import GraphModel as GraphModel
     from .graphs import biggraph as biggraph
     from .neural_model import AutoencoderModel as AutoencoderModel
     from .neural_model import VAEModel as VAEModel
-    from .translation import AlignModel as AlignModel
     from .variational import vae as vae
 
 _ANY = r"(?:[^()]|\([^()]*\))*"
@@ -46,6 +44,8 @@ def _survey() -> tuple[dict[str, str], dict[str, str]]:
 
 MODELS, _HOMES = _survey()
 _HOMES |= {
+    "align": "calls",
+    "AlignModel": ".methods.align.model",
     "netmf": "calls",
     "NodeModel": ".methods.nodes.model",
     "node2vec": "calls",

@@ -13,6 +13,7 @@ from ..methods import Method, registry
 
 if TYPE_CHECKING:
     from ..io.files import Location
+    from ..methods.align.model import AlignModel
     from ..methods.lsa.model import LSAModel
     from ..methods.nodes.model import NodeModel
     from ..methods.pmi.model import PMIModel
@@ -93,3 +94,29 @@ def netmf(
 ) -> NodeModel:
     """Embeds a graph in any form that `node2vec` takes, and scores it in the same way."""
     return method("netmf", data, labels=labels, workdir=workdir, verbose=verbose, **settings)
+
+
+def align(
+    source: object,
+    target: object,
+    *,
+    train_dictionary: object = None,
+    test_dictionary: object = None,
+    workdir: Location | None = None,
+    verbose: bool = False,
+    **settings: object,
+) -> AlignModel:
+    """Aligns two `Embedding`s, runs, vector files or data sets. It raises `NotAligned` if it fails.
+
+    A dictionary is a file, a dict or pairs of names.
+    """
+    return method(
+        "align",
+        source=source,
+        target=target,
+        train_dictionary=train_dictionary,
+        test_dictionary=test_dictionary,
+        workdir=workdir,
+        verbose=verbose,
+        **settings,
+    )

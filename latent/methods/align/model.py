@@ -2,47 +2,39 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from .. import search
-from ..embedding import Embedding, Neighbours
-from ..errors import InputError, require_choice
-from ..io import files
-from ..methods.align.settings import Align
-from . import trained
+from ... import search
+from ...embedding import Embedding, Neighbours
+from ...errors import InputError, require_choice
+from ...io import files, runs
+from .. import summaries
+from ..model import Arrays, Model, Results, write_files
+from .settings import Align
 
 SIDES = ("source", "target")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class AlignModel(trained.Trained):
+class AlignModel(Model[Align]):
     """`source` and `target` are in one space, as unit vectors.
 
     `params` has the orthogonal "rotation" of normalised source rows into the target's space; the
     "source" and "target" maps, which also whiten and reweight; and each side's "crowding", r.
     """
 
-    settings: Align
     source: Embedding
     target: Embedding
-    params: Mapping[str, np.ndarray] = dataclasses.field(repr=False)
+    params: Arrays = dataclasses.field(repr=False)
 
     @classmethod
-    def of(
-        cls,
-        results: trained.Results,
-        record: dict,
-        settings: Align,
-        source: Embedding,
-        target: Embedding,
-        maps: dict,
-    ) -> Self:
+    def of(cls, settings: Align, source: Embedding, target: Embedding, maps: dict) -> Self:
         """From two embeddings that share a space."""
-        from .. import align  # noqa: PLC0415
+        from ... import align  # noqa: PLC0415
 
         x, y = search.unit(source.vectors), search.unit(target.vectors)
         crowding = {
@@ -51,7 +43,7 @@ class AlignModel(trained.Trained):
         }
         params = {name: np.asarray(value) for name, value in (maps | crowding).items()}
         sides = Embedding(source.names, x), Embedding(target.names, y)
-        return cls(results, record, settings, *sides, params)
+        return cls(settings, *sides, params)
 
     @property
     def embedding(self) -> Embedding:
@@ -69,13 +61,13 @@ class AlignModel(trained.Trained):
         scores, ids = self._best(np.array([here.row(name)]), k, reverse)
         return [(there.names[i], s) for i, s in zip(ids[0], scores[0].tolist(), strict=True)]
 
-    def evaluate(self, pairs: Sequence[tuple[str, str]]) -> trained.Results:
+    def evaluate(self, pairs: Sequence[tuple[str, str]]) -> Results:
         """P@1, 5 and 10, over the source names that have a listed translation in the target."""
         listed: dict[int, set[int]] = {}
         for a, b in pairs:
             if a in self.source and b in self.target:
                 listed.setdefault(self.source.row(a), set()).add(self.target.row(b))
-        results: trained.Results = {"coverage": len(listed) / len({a for a, _ in pairs})}
+        results: Results = {"coverage": len(listed) / len({a for a, _ in pairs})}
         if not listed:
             return results
         rows = np.array(list(listed))
@@ -96,32 +88,23 @@ class AlignModel(trained.Trained):
         translations = (self.target.names[i] for i in ids[:, 0])
         return list(zip(self.source.names, translations, scores[:, 0].tolist(), strict=True))
 
-    def finish(self, folder: Path) -> None:
+    def summary(self, examples: Sequence[str] = ()) -> Iterator[str]:
+        yield from (*summaries.results(self.results), "")
+        for name in summaries.spread(self.source, examples):
+            yield summaries.listed(name, self.translate(name, 4))
+
+    def write(self, folder: Path) -> None:
         self.target.save(folder / "target", "npy")
         with files.atomic(folder / "dictionary.txt") as stream:
             stream.write("".join(f"{a}\t{b}\t{s:.4f}\n" for a, b, s in self.dictionary).encode())
-        trained.finish(folder, self.source, self.params, self.results, {"map": self._map()})
+        write_files(folder, self.source, self.params)
 
     @classmethod
-    def load(cls, workdir: files.Location) -> Self:
-        folder = Path(workdir)
-        results, record, settings, arrays = trained.reopen(folder, Align)
+    def reopen(cls, folder: Path, settings: Align) -> Self:
         source, target = Embedding.load(folder), Embedding.load(folder / "target")
-        return cls(results, record, settings, source, target, arrays)
+        return cls(settings, source, target, runs.read_model(folder))
 
     def _best(self, rows: np.ndarray, k: int, reverse: bool = False) -> search.Best:
         here, there = SIDES[::-1] if reverse else SIDES
         x, r_x = self.export(here).vectors[rows], self.params[f"{here}_crowding"][rows]
         return search.csls(x, self.export(there).vectors, r_x, self.params[f"{there}_crowding"], k)
-
-    def _map(self) -> Any:
-        from .. import figures  # noqa: PLC0415
-
-        x, y = self.source.vectors[:2000], self.target.vectors[:2000]
-        shown = np.unique(np.geomspace(len(x) / 20, len(x), 14).astype(int)) - 1
-        partners = [self.dictionary[row][1] for row in shown]
-        both = np.vstack([x, y, self.target[partners]])
-        names = {int(row): self.source.names[row] for row in shown}
-        names |= dict(enumerate(partners, len(x) + len(y)))
-        groups = np.where(np.arange(len(both)) < len(x), *SIDES)
-        return figures.scatter(figures.project(both), "Both spaces", groups, names)

@@ -1,94 +1,97 @@
 """Translation by rotation, from two embeddings to their alignment."""
 
+import dataclasses
 import logging
 import os
-import time
-from typing import Any
+from collections.abc import Iterable
 
 import jax.numpy as jnp
 import numpy as np
 
-from .. import align as method
-from .. import threads
-from ..align import solve
-from ..embedding import Embedding
-from ..errors import InputError, NotAligned
-from ..io import datasets, files, runs, tables
-from ..methods import sharing
-from ..methods.align.settings import Align
-from ..training import memory, progress
-from . import run
-from .trained import Results
-from .translation import AlignModel
+from ... import align, figures, threads
+from ...align import solve
+from ...embedding import Embedding
+from ...errors import InputError, NotAligned
+from ...io import datasets, files, tables
+from ...training import memory
+from .. import run, sharing
+from ..model import Figures, Results
+from .model import SIDES, AlignModel
+from .settings import Align
 
 LEAST_NAMES = 20
+
+Vectors = Embedding | files.Location | None
+Dictionary = files.Location | dict | Iterable | None
 
 log = logging.getLogger(__name__)
 
 
-def align(
-    source: Any,
-    target: Any,
-    *,
-    train_dictionary: Any = None,
-    test_dictionary: Any = None,
-    workdir: files.Location | None = None,
-    verbose: bool = False,
-    **settings: Any,
-) -> AlignModel:
-    """Aligns two `Embedding`s, runs, vector files or data sets. It raises `NotAligned` if it fails.
+class Stages(run.Stages[Align, AlignModel]):
+    def __init__(
+        self,
+        run: run.Run[Align],
+        source: Vectors,
+        target: Vectors,
+        train_dictionary: Dictionary,
+        test_dictionary: Dictionary,
+    ) -> None:
+        super().__init__(run)
+        self.taught = dictionary(train_dictionary, self.settings.encoding)
+        self.tested = dictionary(test_dictionary, self.settings.encoding)
+        self.a, self.b = embedding(source, self.settings), embedding(target, self.settings)
 
-    A dictionary is a file, a dict or pairs of names. `settings` are the other fields of
-    `latent.settings.Align`. With `workdir` the call keeps a run there.
-    """
-    given = {"source": source, "target": target}
-    given |= {"train_dictionary": train_dictionary, "test_dictionary": test_dictionary}
-    named = {name: x for name, x in given.items() if isinstance(x, str | os.PathLike)}
-    began, requested = time.monotonic(), Align.of(settings | named)
-    with run.claim(workdir, "align", requested) as folder, progress.waiting("Aligning", verbose):
-        train, test = (
-            dictionary(d, requested.encoding) for d in (train_dictionary, test_dictionary)
-        )
-        a, b = (embedding(e, requested) for e in (source, target))
-        resolved: Any = requested.filled(**{"mode": "supervised" if train else "unsupervised"})
-        listed = ([*map("\t".join, pairs)] for pairs in (train, test))
-        inputs = a.names, a.vectors, b.names, b.vectors, *listed
-        resolved, record = run.settle(folder, "align", requested, resolved, None, inputs)
-        if folder and runs.is_finished(folder):
-            return AlignModel.load(folder)
-        seeds, read = _seeds(a, b, train, test, resolved.mode), time.monotonic()
+    def identity(self) -> run.Identity:
+        listed = ([*map("\t".join, pairs)] for pairs in (self.taught, self.tested))
+        return self.a.names, self.a.vectors, self.b.names, self.b.vectors, *listed
 
+    def resolve(self) -> Align:
+        return self.settings.filled(mode="supervised" if self.taught else "unsupervised")
+
+    def train(self) -> AlignModel:
+        a, b, settings = self.a, self.b, self.settings
+        seeds = _seeds(a, b, self.taught, self.tested, settings.mode)
         dim = max(a.vectors.shape[1], b.vectors.shape[1])
         # Each space is held normalised, moved, and on a device.
         memory.require(16 * dim * (len(a) + len(b)), "Aligning these", "Lower limit.")
         x, y = (
-            np.pad(method.normalize(e.vectors), [(0, 0), (0, dim - e.vectors.shape[1])])
+            np.pad(align.normalize(e.vectors), [(0, 0), (0, dim - e.vectors.shape[1])])
             for e in (a, b)
         )
         threads.reuse_pages()
         with threads.serial_blas():  # The large products are XLA's.
-            rotation, results = _rotation(x, y, seeds, resolved)
-            found, pairs = _refined(x, y, rotation, seeds, resolved)
-        fitted = time.monotonic()
-
+            rotation, results = _rotation(x, y, seeds, settings)
+            found, pairs = _refined(x, y, rotation, seeds, settings)
         maps = {"rotation": solve.fitted(x, y, pairs, False, 0.0).source, **found._asdict()}
         moved = Embedding(a.names, x @ found.source), Embedding(b.names, y @ found.target)
-        model = AlignModel.of(results, record, resolved, *moved, maps=maps)
+        results["seed_pairs"] = len(seeds.sources)
+        return dataclasses.replace(AlignModel.of(settings, *moved, maps), results=results)
+
+    def score(self, model: AlignModel) -> Results:
         x, y = model.source.vectors, model.target.vectors
         n = min(len(x), len(y), 4000)
-        results["valid_score"] = len(solve.mutual(x[:n], y[:n]).sources) / n
-        results |= model.evaluate(test) if test else {}
-        results |= {"seed_pairs": len(seeds.sources), **run.timings(began, read, fitted)}
-        model.keep(folder)
-    return model
+        results: Results = {"valid_score": len(solve.mutual(x[:n], y[:n]).sources) / n}
+        return results | (model.evaluate(self.tested) if self.tested else {})
+
+    def draw(self, model: AlignModel) -> Figures:
+        x, y = model.source.vectors[:2000], model.target.vectors[:2000]
+        shown = np.unique(np.geomspace(len(x) / 20, len(x), 14).astype(int)) - 1
+        partners = [model.dictionary[row][1] for row in shown]
+        both = np.vstack([x, y, model.target[partners]])
+        names = {int(row): model.source.names[row] for row in shown}
+        names |= dict(enumerate(partners, len(x) + len(y)))
+        groups = np.where(np.arange(len(both)) < len(x), *SIDES)
+        return {"map": figures.scatter(figures.project(both), "Both spaces", groups, names)}
 
 
-def _rotation(x: Any, y: Any, seeds: method.Pairs, settings: Any) -> tuple[Any, Results]:
+def _rotation(
+    x: np.ndarray, y: np.ndarray, seeds: align.Pairs, settings: Align
+) -> tuple[np.ndarray, Results]:
     """Seeds that suffice give it at once. With few or none, it is searched for."""
     if len(seeds.sources) and solve.carries_over(settings.seed, x, y, seeds):
         return seeds.rotation(x, y), {}
     few = [jnp.asarray(z[z.any(1)][: settings.search_words]) for z in (x, y)]
-    start = seeds.rotation(x, y) if len(seeds.sources) else method.start(*few).rotation(*few)
+    start = seeds.rotation(x, y) if len(seeds.sources) else align.start(*few).rotation(*few)
     verdict = solve.restarted(settings.seed, few[0], few[1], start, settings.restarts)
     if not verdict.aligned:
         raise NotAligned(
@@ -97,11 +100,13 @@ def _rotation(x: Any, y: Any, seeds: method.Pairs, settings: Any) -> tuple[Any, 
             f"{verdict.standing:.2f} times as far as by chance. Try more restarts, mode=identical "
             "or a train_dictionary."
         )
-    figures = "agreement", "standing", "searches"
-    return verdict.rotation, {name: getattr(verdict, name) for name in figures}
+    told = "agreement", "standing", "searches"
+    return verdict.rotation, {name: getattr(verdict, name) for name in told}
 
 
-def _refined(x: Any, y: Any, rotation: Any, seeds: method.Pairs, settings: Any) -> Any:
+def _refined(
+    x: np.ndarray, y: np.ndarray, rotation: np.ndarray, seeds: align.Pairs, settings: Align
+) -> tuple[align.Map, align.Pairs]:
     """Most rounds use fewer names, and so cost less, than the last."""
     options, most = (settings.whiten, settings.reweight), settings.refine_words
     if len(seeds.sources) and not settings.refinements and settings.mode == "supervised":
@@ -111,11 +116,11 @@ def _refined(x: Any, y: Any, rotation: Any, seeds: method.Pairs, settings: Any) 
         most if left == 1 else min(most, (2 if left <= 5 else 1) * settings.search_words)
         for left in rounds
     )
-    start: Any = method.Map(np.asarray(rotation), np.eye(len(rotation), dtype=np.float32))  # type: ignore[arg-type]
+    start = align.Map(np.asarray(rotation), np.eye(len(rotation), dtype=np.float32))
     return solve.refined(x, y, start, seeds, sizes, *options)
 
 
-def _seeds(a: Embedding, b: Embedding, train: list, test: list, mode: str) -> Any:
+def _seeds(a: Embedding, b: Embedding, train: list, test: list, mode: str) -> align.Pairs:
     """The rows of the pairs to start from. No source name of the test is among them."""
     if (mode == "supervised") != bool(train):
         raise InputError("mode=supervised and train_dictionary go together.")
@@ -126,10 +131,10 @@ def _seeds(a: Embedding, b: Embedding, train: list, test: list, mode: str) -> An
         if not rows:
             raise InputError(f"mode={mode} finds no pair of names, apart from any that are tested.")
         log.info(f"Starting from {len(rows):,} pairs.")
-    return method.Pairs(*np.array(rows, np.int32).reshape(-1, 2).T)
+    return align.Pairs(*np.array(rows, np.int32).reshape(-1, 2).T)
 
 
-def embedding(source: Any, settings: Align) -> Embedding:
+def embedding(source: Vectors, settings: Align) -> Embedding:
     """The first `limit` names of an embedding, a run, a vector file or a data set."""
     if source is None:
         raise InputError("Give both source and target.")
@@ -140,7 +145,7 @@ def embedding(source: Any, settings: Align) -> Embedding:
         )
     first = Embedding(source.names[: settings.limit], source.vectors[: settings.limit])
     if (
-        np.count_nonzero(method.normalize(first.vectors).any(1)) < LEAST_NAMES
+        np.count_nonzero(align.normalize(first.vectors).any(1)) < LEAST_NAMES
         or source.vectors.shape[1] < 2
     ):
         raise InputError(f"An embedding needs {LEAST_NAMES} distinct vectors of 2 reals, at least.")
@@ -148,7 +153,7 @@ def embedding(source: Any, settings: Align) -> Embedding:
     return first
 
 
-def dictionary(source: Any, encoding: str) -> list[tuple[str, str]]:
+def dictionary(source: Dictionary, encoding: str) -> list[tuple[str, str]]:
     """Pairs of names, from files, a dict or rows."""
     if not isinstance(source, str | os.PathLike):
         rows = source.items() if isinstance(source, dict) else () if source is None else source
