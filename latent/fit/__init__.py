@@ -47,7 +47,6 @@ _HOMES |= {
     "align": "calls",
     "AlignModel": ".methods.align.model",
     "netmf": "calls",
-    "NodeModel": ".methods.nodes.model",
     "node2vec": "calls",
     "NodeModel": ".methods.nodes.model",
     "pmi": "calls",

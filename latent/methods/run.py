@@ -88,8 +88,9 @@ class Stages(abc.ABC, Generic[S, M]):
         """The model to keep, which may learn from the held-out parts too."""
         return model
 
-    def draw(self, model: M) -> Figures:
-        return {}
+    def drawing(self, model: M) -> Callable[[], Figures]:
+        """What draws the figures, by name. The model keeps it, and all that it refers to."""
+        return dict
 
     def write(self, model: M, folder: Path) -> None:
         model.write(folder)
@@ -137,8 +138,7 @@ def fit(
         run.checkpoints = folder and folder / "refit"
         model = stages.refit(model)
         model = dataclasses.replace(model, results=results, record=describe(model.settings))
-        figures = functools.partial(stages.draw, model)
-        model = dataclasses.replace(model, method=method, figures=figures)
+        model = dataclasses.replace(model, method=method, figures=stages.drawing(model))
         if folder:
             store(model, folder, functools.partial(stages.write, model))
     return model

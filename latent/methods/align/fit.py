@@ -1,14 +1,15 @@
 """Translation by rotation, from two embeddings to their alignment."""
 
 import dataclasses
+import functools
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import jax.numpy as jnp
 import numpy as np
 
-from ... import align, figures, threads
+from ... import align, threads
 from ...align import solve
 from ...embedding import Embedding
 from ...errors import InputError, NotAligned
@@ -16,7 +17,8 @@ from ...io import datasets, files, tables
 from ...training import memory
 from .. import run, sharing
 from ..model import Figures, Results
-from .model import SIDES, AlignModel
+from . import figures
+from .model import AlignModel
 from .settings import Align
 
 LEAST_NAMES = 20
@@ -73,15 +75,8 @@ class Stages(run.Stages[Align, AlignModel]):
         results: Results = {"valid_score": len(solve.mutual(x[:n], y[:n]).sources) / n}
         return results | (model.evaluate(self.tested) if self.tested else {})
 
-    def draw(self, model: AlignModel) -> Figures:
-        x, y = model.source.vectors[:2000], model.target.vectors[:2000]
-        shown = np.unique(np.geomspace(len(x) / 20, len(x), 14).astype(int)) - 1
-        partners = [model.dictionary[row][1] for row in shown]
-        both = np.vstack([x, y, model.target[partners]])
-        names = {int(row): model.source.names[row] for row in shown}
-        names |= dict(enumerate(partners, len(x) + len(y)))
-        groups = np.where(np.arange(len(both)) < len(x), *SIDES)
-        return {"map": figures.scatter(figures.project(both), "Both spaces", groups, names)}
+    def drawing(self, model: AlignModel) -> Callable[[], Figures]:
+        return functools.partial(figures.draw, model)
 
 
 def _rotation(

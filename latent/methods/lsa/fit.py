@@ -21,8 +21,11 @@ class Stages(run.Stages[LSA, LSAModel]):
     def __init__(self, run: run.Run[LSA], data: object) -> None:
         super().__init__(run)
         asked = run.requested
-        sources = data, asked.queries, asked.judgements, asked.encoding, asked.text_field
-        self.collection = sharing.once(lambda: documents.read(*sources), "documents", *sources)
+        sources = data, asked.queries, asked.judgements
+        options = {"encoding": asked.encoding, "text_field": asked.text_field}
+        self.collection = sharing.once(
+            lambda: documents.read(*sources, **options), "documents", *sources, *options.values()
+        )
         found, n = self.collection.documents, len(self.collection.documents)
         if n < 2:
             raise InputError(f"Found {n} documents; LSA needs several, such as one on each line.")

@@ -1,6 +1,7 @@
 """What node2vec and NetMF share: a graph with some edges held out, its walks, and its scores."""
 
 import abc
+import functools
 import logging
 import math
 from collections.abc import Callable, Sequence
@@ -10,7 +11,7 @@ import jax
 import numpy as np
 from scipy.sparse import csr_array
 
-from ... import arrays, draws, figures, search
+from ... import arrays, draws
 from ...embedding import Embedding
 from ...graphs import adjacency, walks
 from ...io import edges
@@ -18,7 +19,7 @@ from ...splits import Split
 from ...training import devices
 from .. import run, sharing, summaries
 from ..model import Arrays, Figures, Results
-from . import evaluation
+from . import evaluation, figures
 from .model import NodeModel, vectors
 from .settings import NetMF, Node2Vec, Walks
 
@@ -86,14 +87,8 @@ class Stages(run.Stages[W, NodeModel]):
         log.info("Embedding again with all the edges. The figures are those of the first model.")
         return self._model(self._matrix(slice(None)))
 
-    def draw(self, model: NodeModel) -> Figures:
-        """A map of the labelled nodes, or of all if hardly any has a label."""
-        labelled = np.flatnonzero(model.groups != "")
-        rows = labelled if len(labelled) > 2 else np.arange(len(model.groups))
-        points = figures.project(search.unit(model.embedding.vectors[rows]))
-        names = [model.embedding.names[row] for row in rows] if len(rows) <= 60 else []
-        groups = model.groups[rows] if len(labelled) > 2 else None
-        return {"map": figures.scatter(points, "Nodes", groups, dict(enumerate(names)))}
+    def drawing(self, model: NodeModel) -> Callable[[], Figures]:
+        return functools.partial(figures.draw, model)
 
     def _matrix(self, rows: np.ndarray | slice) -> csr_array:
         pairs, weights = self.network.edges[rows], self.network.weights[rows]
@@ -137,8 +132,8 @@ def _tell(network: edges.Network, directed: bool, wanted: int, held: int) -> Non
     )
     log.info(
         f"Read {len(network.names):,} nodes with {len(network.classes):,} kinds of label, and "
-        f"{len(network.edges):,} {kind} edges (directed={directed}), of which {held:,} are held out."
-        f"\n{summaries.counted(network.counts)}"
+        f"{len(network.edges):,} {kind} edges (directed={directed}), of which {held:,} are held "
+        f"out.\n{summaries.counted(network.counts)}"
     )
     if wanted > held:
         log.info(f"Only {held:,} of {wanted:,} edges can be held out without cutting the graph.")

@@ -1,6 +1,8 @@
 """PCA, from rows of numbers to a model that encodes and decodes them."""
 
 import dataclasses
+import functools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -47,8 +49,8 @@ class Stages(dense.Stages[PCA, PCAModel]):
         valid = self.found.x.take(self.split.valid)
         return evaluation.scores(model, self.blind, valid, self.found) | self.sizes()
 
-    def draw(self, model: PCAModel) -> Figures:
-        return figures.draw(model, self.found, self.split.test)
+    def drawing(self, model: PCAModel) -> Callable[[], Figures]:
+        return functools.partial(figures.draw, model, self.found, self.split.test)
 
 
 def _fit(x: Rows, settings: PCA) -> tuple[pca.Params, pca.Spectrum]:

@@ -53,7 +53,7 @@ class Stages(run.Stages[Word2Vec, WordModel]):
 
 
 def _start(requested: Word2Vec) -> tuple[Word2Vec, Vocabulary, tables.Start]:
-    """The settings that `init_from` implies, its words and its rows. A vector file has no counts."""
+    """The settings that `init_from` implies, its words and its rows. A file has no counts."""
     uncounted, asked = np.zeros(0, np.int64), requested.filled(**_USUAL)
     if not requested.init_from:
         return asked, Vocabulary((), uncounted), (None, None)
