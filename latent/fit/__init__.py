@@ -14,8 +14,6 @@ from .. import _lazy
 if TYPE_CHECKING:  # For editors and mypy alone. A method works without a line here.
     from ..methods.pca.model import PCAModel as PCAModel
     from .autoencoding import autoencoder as autoencoder
-    from .graph_model import GraphModel as GraphModel
-    from .graphs import biggraph as biggraph
     from .neural_model import AutoencoderModel as AutoencoderModel
     from .neural_model import VAEModel as VAEModel
     from .variational import vae as vae
@@ -44,6 +42,8 @@ def _survey() -> tuple[dict[str, str], dict[str, str]]:
 
 MODELS, _HOMES = _survey()
 _HOMES |= {
+    "biggraph": "calls",
+    "GraphModel": ".methods.biggraph.model",
     "align": "calls",
     "AlignModel": ".methods.align.model",
     "netmf": "calls",

@@ -14,6 +14,7 @@ from ..methods import Method, registry
 if TYPE_CHECKING:
     from ..io.files import Location
     from ..methods.align.model import AlignModel
+    from ..methods.biggraph.model import GraphModel
     from ..methods.lsa.model import LSAModel
     from ..methods.nodes.model import NodeModel
     from ..methods.pmi.model import PMIModel
@@ -120,3 +121,10 @@ def align(
         verbose=verbose,
         **settings,
     )
+
+
+def biggraph(
+    data: object, *, workdir: Location | None = None, verbose: bool = False, **settings: object
+) -> GraphModel:
+    """Embeds a knowledge graph from files, a data set, rows of triples or a dict of splits."""
+    return method("biggraph", data, workdir=workdir, verbose=verbose, **settings)

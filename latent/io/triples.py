@@ -39,7 +39,7 @@ class Names(NamedTuple):
         return (self.relation_labels if position == 1 else self.entity_labels).get(name, name)
 
 
-class Graph(NamedTuple):
+class KnowledgeGraph(NamedTuple):
     names: Names
     types: Int[np.ndarray, " entities"]
     train: Edges
@@ -73,7 +73,7 @@ def read(
     known: Names = Names(),  # noqa: B008
     trained: Edges | None = None,
     **layout: Any,
-) -> Graph:
+) -> KnowledgeGraph:
     """`known` names keep their ids, and edges already `trained` on are never held out.
 
     `layout` is for `blocks`.
@@ -98,7 +98,7 @@ def read(
         "test_edges_with_unseen_entities": int((~seen[test[:, ::2]]).any(1).sum()),
     }
     ordered = summed[np.argsort(part, kind="stable")]
-    return Graph(names, types, train, valid, test, ordered, counts)
+    return KnowledgeGraph(names, types, train, valid, test, ordered, counts)
 
 
 def require_splits(train: int, valid: int, test: int) -> None:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 from ...errors import InputError
 from ...settings import Training, automatic, row_optimizer, setting, sharding
@@ -89,12 +89,43 @@ class BigGraph(Training):
             if self.partitions > 1 and getattr(self, name):
                 raise InputError(f"partitions cannot be used with {name}.")
 
+    def resolved(self, entities: int, edges: int, accelerated: bool) -> Self:
+        """With what the user left open filled in. A sparser graph gets a stronger penalty."""
+        operator, comparator, loss, reciprocal = GRAPH_MODELS[self.model]
+        asked = self.filled(
+            operator=operator, comparator=comparator, loss=loss, reciprocal=reciprocal
+        )
+        operator, comparator = ("", "") if self.scorer else (asked.operator, asked.comparator)
+        batch = self.batch_size or min(max(edges // 64, 32), 4000 if accelerated else 1000)
+        is_huge, rate, margin, n3 = entities > 500_000, 0.1, 1.0, 0.0
+        if comparator == "cos":  # It ignores length, so steps must suit the small first vectors.
+            rate, margin = 0.003, 0.3
+        if comparator == "dot" and operator in ("diagonal", "complex_diagonal"):
+            rate, n3 = 0.5, round(min(max(0.4 * entities / edges, 0.005), 0.1), 4)
+        settings = asked.filled(
+            dim=64 if operator in ("linear", "affine") else 100 if is_huge or self.scorer else 400,
+            negatives=100 if self.scorer else 1000,
+            all_negatives=entities <= 1000 and self.negatives is None,
+            n3=n3,
+            margin=margin,
+            batch_size=batch,
+            chunk_size=min(batch, 1000),
+            epochs=min(max(3000 * batch // edges, 10), 100),
+            learning_rate=rate if self.optimizer in ("adagrad", "row_adagrad") else min(rate, 0.01),
+            candidates=10_000 if is_huge else 0,
+        )
+        if operator == "complex_diagonal" and settings.dim % 2:
+            raise InputError(
+                f"dim is {settings.dim}; complex numbers need an even number of reals."
+            )
+        return settings
+
     @property
     def layout(self) -> dict[str, Any]:
         """The fields that say how files of edges are read."""
         return {"columns": self.columns, "header": self.header, "encoding": self.encoding}
 
     @property
-    def extras(self) -> dict[str, Any]:
+    def extras(self) -> dict[str, str | None]:
         """The fields that name further tables."""
         return {"entity_types": self.entity_types, "entity_labels": self.entity_labels}

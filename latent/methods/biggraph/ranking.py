@@ -9,7 +9,7 @@ import numpy as np
 from jax.sharding import NamedSharding, PartitionSpec
 from jaxtyping import Float, Int
 
-from ..errors import Diverged
+from ...errors import Diverged
 
 Edges = Int[np.ndarray, "n 3"]
 Ranks = Float[np.ndarray, "n 2"]
@@ -38,11 +38,11 @@ class Known:
         return rows, entities[np.arange(len(rows)) + (last - np.cumsum(last - first))[rows]]
 
 
-def bearing(known: Edges, edges: Edges, is_rival: np.ndarray) -> Edges:
-    """Those `known` edges that filter a rival from the ranking of some of `edges`."""
+def bearing(known: Edges, edges: Edges, is_candidate: np.ndarray) -> Edges:
+    """Those `known` edges that filter a candidate from the ranking of some of `edges`."""
     wanted = np.zeros(len(known), bool)
     for side in range(2):
-        rows = np.flatnonzero(is_rival[known[:, 2 * side]])
+        rows = np.flatnonzero(is_candidate[known[:, 2 * side]])
         wanted[rows[np.isin(_keys(known[rows], side), _keys(edges, side))]] = True
     return known[wanted]
 
@@ -55,20 +55,22 @@ def ranker(
 ) -> Callable[[Any, Edges], tuple[Ranks, Ranks]]:
     """`rank(params, edges)`: the raw and the filtered rank of each source and destination.
 
-    `score(params, edges, side, candidates)` scores the candidate ids, or all entities for None.
-    With `sample`, only those distinct entities are rivals. A tie takes its mean rank.
+    `score(params, edges, side, ids)` scores the entities with those ids, or all for None.
+    With `sample`, only those distinct entities are candidates. A tie takes its mean rank.
     The work is shared by the devices that `params` are on.
     """
-    rivals = np.arange(len(types)) if sample is None else sample
+    candidates = np.arange(len(types)) if sample is None else sample
     column = np.full(len(types), -1)
-    column[rivals] = np.arange(len(rivals))
-    constants = jnp.asarray(types), jnp.asarray(rivals)
+    column[candidates] = np.arange(len(candidates))
+    constants = jnp.asarray(types), jnp.asarray(candidates)
 
     def rank(params: Any, edges: Edges) -> tuple[Ranks, Ranks]:
         raw, removed = np.zeros((2, len(edges), 2))
         params = jax.tree.map(jnp.asarray, params)
         split, whole = _shardings(params)
-        size = int(np.clip(_SCORES // len(rivals), 16, 512)) * (split.num_devices if split else 1)
+        size = int(np.clip(_SCORES // len(candidates), 16, 512)) * (
+            split.num_devices if split else 1
+        )
         for side, start in np.ndindex(2, -(-len(edges) // size)):
             block = edges[start * size : (start + 1) * size]
             here = slice(start * size, start * size + len(block))
@@ -92,35 +94,37 @@ def ranker(
 @jax.jit(static_argnums=(4, 5, 6, 7, 8))
 def _beaten(
     params: Any,
-    edges: Any,
-    types: Any,
-    rivals: Any,
+    edges: jax.Array,
+    types: jax.Array,
+    candidates: jax.Array,
     score: Callable,
     side: int,
     is_sample: bool,
-    split: Any,
-    whole: Any,
+    split: NamedSharding | None,
+    whole: NamedSharding | None,
 ) -> tuple[jax.Array, jax.Array]:
-    """How far each rival outranks the truth: 1, a half for a tie, or 0; and each row's sum."""
+    """How far each candidate outranks the truth: 1, a half for a tie, or 0; and each row's sum."""
     edges = _placed(edges, split)
     true, rows = edges[:, 2 * side], jnp.arange(len(edges))
     with jax.default_matmul_precision("highest"):
-        scores = score(params, edges, side, jnp.concatenate([rivals, true]) if is_sample else None)
-    columns = len(rivals) + rows if is_sample else true
-    own, scores = jnp.take_along_axis(scores, columns[:, None], 1), scores[:, : len(rivals)]
-    counts = (rivals[None] != true[:, None]) & (types[rivals][None] == types[true][:, None])
+        scores = score(
+            params, edges, side, jnp.concatenate([candidates, true]) if is_sample else None
+        )
+    columns = len(candidates) + rows if is_sample else true
+    own, scores = jnp.take_along_axis(scores, columns[:, None], 1), scores[:, : len(candidates)]
+    counts = (candidates[None] != true[:, None]) & (types[candidates][None] == types[true][:, None])
     # A score that is not finite makes its whole row NaN.
     ahead = counts * (jnp.sign(scores - own) + 1) / 2 + 0 * scores + 0 * own
     return _placed(ahead, split), _placed(ahead.sum(1), whole)
 
 
 @jax.jit(static_argnums=2)
-def _pick(ahead: jax.Array, pairs: Any, whole: Any) -> jax.Array:
+def _pick(ahead: jax.Array, pairs: jax.Array, whole: NamedSharding | None) -> jax.Array:
     return _placed(ahead[pairs[0], pairs[1]], whole)
 
 
 def _shardings(params: Any) -> tuple[NamedSharding | None, NamedSharding | None]:
-    """Of the edges, and of what comes back. With a sharded table, devices divide the rivals."""
+    """Of the edges, and of what comes back. With a sharded table, devices divide the candidates."""
     first = jax.tree.leaves(params)[0].sharding
     if first.num_devices == 1:
         return None, None

@@ -7,7 +7,7 @@ since that checkpoint.
 
 import functools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -16,15 +16,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ..errors import InputError
-from ..io import files
-from . import devices, integrity
+from ....errors import InputError
+from ....io import files
+from ....training import devices, integrity
+from ....training.job import State
 
 _BLOCK = 1 << 22
 """Numbers that are moved at a time."""
 
 
-def room(rows: int, dim: int) -> tuple[int, int]:
+def capacity(rows: int, dim: int) -> tuple[int, int]:
     """The rows to allow for a part that has at most so many, and the rows in a block of it."""
     blocks = math.ceil(rows * dim / _BLOCK)
     return blocks * math.ceil(rows / blocks), math.ceil(rows / blocks)
@@ -45,9 +46,9 @@ class Parts:
         block: int,
         paged: Any,
         needs: Sequence[tuple[int, int]],
-        fresh: Callable[[int, int], Any],
+        fresh: Callable[[int, int], State],
     ) -> None:
-        self._folder, self._block, self._needs, self._fresh = folder, block, needs, fresh
+        self._folder, self.block_rows, self._needs, self._fresh = folder, block, needs, fresh
         self._is_paged = jax.tree.leaves(devices.marked(paged, sample := fresh(0, 0)))
         self._width = sum(table.shape[1] for table in self._tables(sample))
         self._size, self._buffer = size, np.empty((size, self._width), np.float32)
@@ -56,7 +57,7 @@ class Parts:
         self._coming: int | None = None
         self._worker, self._pending = ThreadPoolExecutor(1), list[Future]()
 
-    def turn(self, state: Any, number: int) -> Any:
+    def turn(self, state: State, number: int) -> State:
         for place, part in enumerate(self._needs[number]):
             if (old := self._resident[place]) != part:
                 self._ask(part)
@@ -70,24 +71,26 @@ class Parts:
             self._ask(next((part for part in later if part not in self._resident), None))
         return state
 
-    def summary(self, state: Any) -> Any:
+    def summary(self, state: State) -> tuple:
         pairs = zip(jax.tree.leaves(state), self._is_paged, strict=True)
         listed = jnp.array([self._versions, self._checksums])
         return [leaf for leaf, is_paged in pairs if not is_paged], listed
 
-    def store(self, state: Any) -> None:
+    def store(self, state: State) -> None:
         self._wait()
         self._discard(lambda part, version: version < self._stored[part])
         for place, part in enumerate(self._resident):
             assert part is not None
             tables = self._tables(state)
-            self._write(part, (_cut(tables, first, self._block) for first in self._firsts(place)))
+            self._write(
+                part, (_cut(tables, first, self.block_rows) for first in self._firsts(place))
+            )
         for changed in np.flatnonzero(self._versions > self._stored).tolist():
             files.make_lasting(self._file(changed))
             self._checksums[changed] = integrity.checksum(self._file(changed))
         self._stored = self._versions.copy()
 
-    def restore(self, state: Any, summary: Any) -> Any:
+    def restore(self, state: State, summary: tuple) -> State:
         self._versions, self._checksums = np.array(summary[1])
         self._stored = self._versions.copy()
         for part in np.flatnonzero(self._versions).tolist():
@@ -105,11 +108,11 @@ class Parts:
         """Those rows of a part that is on disk, with its tables side by side."""
         if not self._versions[part]:
             return np.hstack(self._tables(self._fresh(part, number)), dtype=np.float32)
-        file, numbers = self._file(part), self._block * self._width
+        file, numbers = self._file(part), self.block_rows * self._width
         if not file.exists() or file.stat().st_size != 4 * self._size * self._width:
             raise InputError(f"{file} is missing or cut short. Choose another workdir.")
         return np.fromfile(file, np.float32, numbers, offset=4 * number * numbers).reshape(
-            self._block, -1
+            self.block_rows, -1
         )
 
     def _ask(self, part: int | None) -> None:
@@ -125,7 +128,7 @@ class Parts:
         for number, rows in enumerate(self._blocks()):
             rows[:] = self.block(part, number)
 
-    def _write(self, part: int, blocks: Any) -> None:
+    def _write(self, part: int, blocks: Iterable) -> None:
         superseded = self._file(part) if self._versions[part] > self._stored[part] else None
         self._versions[part] += 1
         self._folder.mkdir(exist_ok=True)
@@ -135,11 +138,11 @@ class Parts:
         if superseded:
             superseded.unlink()
 
-    def _exchange(self, state: Any, place: int) -> Any:
+    def _exchange(self, state: State, place: int) -> State:
         """Swaps the buffer with a place, in blocks, so that no fourth part is ever in memory."""
         tables = self._tables(state)
         for first, rows in zip(self._firsts(place), self._blocks(), strict=True):
-            leaving = jax.block_until_ready(_cut(tables, first, self._block))
+            leaving = jax.block_until_ready(_cut(tables, first, self.block_rows))
             tables = jax.block_until_ready(_paste(tables, first, rows))
             rows[:] = leaving
         return self._replaced(state, tables, paged=True)
@@ -153,16 +156,16 @@ class Parts:
         return self._folder / f"part-{part}-{self._versions[part]}"
 
     def _firsts(self, place: int) -> range:
-        return range(place * self._size, (place + 1) * self._size, self._block)
+        return range(place * self._size, (place + 1) * self._size, self.block_rows)
 
     def _blocks(self) -> Iterator[np.ndarray]:
-        return iter(self._buffer.reshape(-1, self._block, self._width))
+        return iter(self._buffer.reshape(-1, self.block_rows, self._width))
 
-    def _tables(self, state: Any) -> list:
+    def _tables(self, state: State) -> list:
         pairs = zip(jax.tree.leaves(state), self._is_paged, strict=True)
         return [leaf for leaf, is_paged in pairs if is_paged]
 
-    def _replaced(self, state: Any, leaves: list, paged: bool) -> Any:
+    def _replaced(self, state: State, leaves: list, paged: bool) -> State:
         old, structure, new = jax.tree.leaves(state), jax.tree.structure(state), iter(leaves)
         pairs = zip(old, self._is_paged, strict=True)
         return jax.tree.unflatten(

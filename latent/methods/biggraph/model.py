@@ -2,22 +2,25 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .. import search
-from ..biggraph import model as biggraph
-from ..biggraph import scorers
-from ..embedding import Embedding
-from ..errors import InputError, UnknownName, require_choice, suggest
-from ..io import files, runs, vector_folder
-from ..io.triples import Edges, Names, contains
-from ..methods.biggraph.settings import BigGraph
-from . import own, trained
+from ... import search
+from ...biggraph import model as biggraph
+from ...biggraph import scorers
+from ...embedding import Embedding
+from ...errors import InputError, UnknownName, require_choice, suggest
+from ...io import npy, runs, vector_folder
+from ...io.triples import Edges, Names, contains
+from .. import custom
+from ..model import Model, Results
+from . import summary
+from .settings import BigGraph
 
 
 class Prediction(NamedTuple):
@@ -36,32 +39,32 @@ class Contents(NamedTuple):
     edges: Edges
 
 
-def scoring(settings: Any, scorer: str | Callable | None) -> biggraph.Model:
+def scoring(settings: BigGraph, scorer: str | Callable | None) -> biggraph.Model:
     """The part of the pure model that scores edges."""
     built = scorers.compose(settings.operator, settings.comparator)
-    chosen = scorers.from_function(own.function(scorer)) if scorer else built
+    chosen = scorers.from_function(custom.function(scorer)) if scorer else built
     return biggraph.Model(chosen, reciprocal=settings.reciprocal)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class GraphModel(trained.Trained):
-    """`settings` has every automatic choice filled in.
+class GraphModel(Model[BigGraph]):
+    """`edges` are those of train, valid and test, then any others that `init_from` trained on."""
 
-    `edges` are those of train, valid and test, then any others that `init_from` was trained on.
-    """
-
-    settings: BigGraph
-    contents: Callable[[], Contents] = dataclasses.field(repr=False)
-    """A run in partitions is read from its folder, when one of these is first used."""
+    held: Contents | Path = dataclasses.field(repr=False)
+    """A run in partitions is read from its folder, when its contents are first used."""
     test: Edges = dataclasses.field(repr=False)
-    by_relation: dict[str, trained.Results] = dataclasses.field(repr=False)
+    by_relation: dict[str, Results] = dataclasses.field(default_factory=dict, repr=False)
     scorer: str | Callable | None = None
     """The user's own scorer. A stored run only names it: see `with_scorer`."""
 
-    names = property(lambda self: self.contents().names)
-    params = property(lambda self: self.contents().params)
-    types = property(lambda self: self.contents().types)
-    edges = property(lambda self: self.contents().edges)
+    names = property(lambda self: self.contents.names)
+    params = property(lambda self: self.contents.params)
+    types = property(lambda self: self.contents.types)
+    edges = property(lambda self: self.contents.edges)
+
+    @functools.cached_property
+    def contents(self) -> Contents:
+        return _read_contents(self.held) if isinstance(self.held, Path) else self.held
 
     @functools.cached_property
     def embedding(self) -> Embedding:
@@ -83,6 +86,9 @@ class GraphModel(trained.Trained):
 
     def with_scorer(self, scorer: str | Callable | None) -> Self:
         return dataclasses.replace(self, scorer=scorer)
+
+    def with_code(self, requested: BigGraph) -> Self:
+        return self.with_scorer(requested.scorer)
 
     def export(self, table: str) -> Embedding:
         """The "entities", or the "relations" with a reciprocal pair's rows side by side."""
@@ -126,22 +132,36 @@ class GraphModel(trained.Trained):
         rows = zip(best, scores.tolist(), known.tolist(), strict=True)
         return [Prediction(names[i], score, is_known) for i, score, is_known in rows]
 
-    def finish(self, folder: Path) -> None:
+    def summary(self, examples: Sequence[str] = ()) -> Iterator[str]:
+        """`examples` are the relations whose held-out facts are shown."""
+        yield from summary.scores(self)
+        if not self.settings.refit and self.settings.partitions == 1:
+            yield from summary.facts(self, examples or self.names.relations)
+
+    def write(self, folder: Path) -> None:
         vector_folder.write(folder, self.names.entities, self.params.entities)
-        arrays = {"relations": self.params.relations, "types": self.types, "edges": self.edges}
-        finish_beside(
-            folder, self.names, arrays | {"test": self.test}, self.by_relation, self.results
-        )
+        self.write_rest(folder, self.names, self.params.relations, self.types, self.edges)
+
+    def write_rest(
+        self,
+        folder: Path,
+        names: Names,
+        relations: ArrayLike,
+        types: np.ndarray,
+        edges: Edges | npy.Blocks,
+    ) -> None:
+        """All but the entities, from contents that need not be in memory."""
+        runs.write_json(folder / "names.json", names._replace(entities=())._asdict())
+        runs.write_json(folder / "by_relation.json", self.by_relation)
+        flat = np.reshape(relations, (len(names.relations), -1))
+        Embedding(names.relations, flat).save(folder / "relations", "npy")
+        runs.write_model(folder, relations=relations, types=types, edges=edges, test=self.test)
 
     @classmethod
-    def load(cls, workdir: files.Location) -> Self:
-        folder = Path(workdir).absolute()
-        results, record, settings, arrays = trained.reopen(folder, BigGraph, ["test"])
-        contents = functools.cache(functools.partial(_read_contents, folder))
-        if settings.partitions == 1:
-            contents()
-        by_relation = runs.read_json(folder / "by_relation.json")
-        return cls(results, record, settings, contents, arrays["test"], by_relation)
+    def reopen(cls, folder: Path, settings: BigGraph) -> Self:
+        held = _read_contents(folder) if settings.partitions == 1 else folder
+        test = runs.read_model(folder, ["test"])["test"]
+        return cls(settings, held, test, runs.read_json(folder / "by_relation.json"))
 
     def _fits(self, edge: np.ndarray, gap: int) -> np.ndarray:
         alike = self.edges[self.edges[:, 1] == edge[1]]
@@ -207,17 +227,6 @@ class GraphModel(trained.Trained):
             meanings = ", ".join(names[i] for i in lookup[name][:5])
             raise InputError(f"{name!r} names more than one {what}. Use one of: {meanings}")
         return lookup[name][0]
-
-
-def finish_beside(
-    folder: Path, names: Names, arrays: dict[str, Any], by_relation: dict, results: trained.Results
-) -> None:
-    """Completes a run whose entities are stored already."""
-    runs.write_json(folder / "names.json", names._replace(entities=())._asdict())
-    runs.write_json(folder / "by_relation.json", by_relation)
-    flat = arrays["relations"].reshape(len(names.relations), -1)
-    Embedding(names.relations, flat).save(folder / "relations", "npy")
-    trained.finish(folder, None, arrays, results)
 
 
 def _read_contents(folder: Path) -> Contents:

@@ -17,9 +17,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..biggraph.partitions import Pair
-from ..errors import InputError
-from . import files, runs, tables, triple_rows, triples, vector_folder
+from ....biggraph.partitions import Pair
+from ....errors import InputError
+from ....io import files, runs, tables, triple_rows, triples, vector_folder
 
 EDGE = np.dtype([("ids", np.int32, 3), ("weight", np.float32), ("split", np.int8)])
 
@@ -32,7 +32,7 @@ _SCRAMBLED = np.frombuffer(hashlib.shake_128(b"parts").digest(1 << 16), "<u4")
 """A random word for each byte, at each of 64 places."""
 
 
-class Graph:
+class Buckets:
     """What `write` left in a folder. Buckets hold only the edges to train on."""
 
     def __init__(self, folder: Path) -> None:

@@ -8,21 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from ..biggraph import model as method
-from ..evaluation import ranking
-from ..io import buckets, files, npy
-from ..io.triples import Edges
-from ..training import devices
-from . import graph_scores
+from ....biggraph import model as biggraph
+from ....io import files, npy
+from ....io.triples import Edges
+from ....training import devices
+from .. import evaluation, ranking
+from ..settings import BigGraph
+from .buckets import Buckets
 
 _WINDOW = 1 << 24
-"""The numbers in the rivals that are ranked against at a time."""
+"""The numbers in the candidates that are ranked against at a time."""
 
 
 class Entities:
     """`block(part, number)` gives so many `rows` of a part, whose first columns are vectors."""
 
-    def __init__(self, graph: buckets.Graph, block: Callable, rows: int, dim: int) -> None:
+    def __init__(self, graph: Buckets, block: Callable, rows: int, dim: int) -> None:
         self.graph, self._block, self._dim = graph, block, dim
         self._spans = [
             (part, number, first, min(end, first + rows))
@@ -53,18 +54,24 @@ class Entities:
 
 
 def ranks(
-    edges: Edges, entities: Entities, relations: Any, model: method.Model, settings: Any
+    edges: Edges,
+    entities: Entities,
+    relations: np.ndarray,
+    model: biggraph.Model,
+    settings: BigGraph,
 ) -> np.ndarray:
-    """Raw and filtered. The rivals that beat the truth are counted a window of them at a time."""
-    kinds, score = entities.graph.types, graph_scores.scorer(model)
-    sample = graph_scores.sample(kinds, settings)
-    rivals = np.arange(len(kinds), dtype=np.int32) if sample is None else np.sort(sample)
-    is_rival = np.zeros(len(kinds), bool)
-    is_rival[rivals] = True
-    known = np.vstack([ranking.bearing(some, edges, is_rival) for some in entities.graph.edges()])
-    ends, width = np.unique(edges[:, ::2]), min(len(rivals), max(1, _WINDOW // settings.dim))
+    """Raw and filtered. The candidates that beat the truth are counted a window at a time."""
+    kinds, score = entities.graph.types, evaluation.scorer(model)
+    sample = evaluation.sample(kinds, settings)
+    candidates = np.arange(len(kinds), dtype=np.int32) if sample is None else np.sort(sample)
+    is_candidate = np.zeros(len(kinds), bool)
+    is_candidate[candidates] = True
+    known = np.vstack(
+        [ranking.bearing(some, edges, is_candidate) for some in entities.graph.edges()]
+    )
+    ends, width = np.unique(edges[:, ::2]), min(len(candidates), max(1, _WINDOW // settings.dim))
     of_ends, total = entities.take(ends), np.ones((2, len(edges), 2))
-    for window in np.split(rivals, range(width, len(rivals), width)):
+    for window in np.split(candidates, range(width, len(candidates), width)):
         # A small graph of the window's entities and then the edges' own, all of one shape.
         spare, rows = (0, width - len(window)), np.full(len(kinds), -1, np.int32)
         rows[ends], rows[window] = width + np.arange(len(ends)), np.arange(len(window))
@@ -73,5 +80,5 @@ def ranks(
         asked, true = (np.stack([rows[e[:, 0]], e[:, 1], rows[e[:, 2]]], 1) for e in (edges, known))
         present = ranking.Known(true[(true >= 0).all(1)])
         rank = ranking.ranker(score, present, types, np.arange(width))
-        total += np.array(rank(devices.place(method.Params(table, relations)), asked)) - 1
+        total += np.array(rank(devices.place(biggraph.Params(table, relations)), asked)) - 1
     return total

@@ -6,21 +6,23 @@ import itertools
 import math
 import shutil
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 
-from .. import draws
-from ..biggraph import model as biggraph
-from ..biggraph import negatives, partitions
-from ..errors import InputError
-from ..io import buckets
-from ..methods.biggraph.settings import MAX_PARTITIONS
-from ..training import devices, memory, paging
-from ..training.job import Job
-from . import graph_job
+from .... import draws
+from ....biggraph import model as biggraph
+from ....biggraph import negatives, partitions
+from ....errors import InputError
+from ....training import devices, memory
+from ....training.job import Job
+from ..job import EDGE_BYTES, ENTITIES, Batcher, popularity
+from ..settings import MAX_PARTITIONS, BigGraph
+from . import paging
+from .buckets import Buckets
 
 _MOST_LAPS = 16
 
@@ -34,23 +36,23 @@ class _Round(NamedTuple):
     span: slice
 
 
-def admit(edges: float, settings: Any) -> None:
+def admit(edges: float, settings: BigGraph) -> None:
     """Refuses a bucket that would not fit. Twice the parts make it about a quarter as large."""
-    needed = graph_job.EDGE_BYTES * edges
+    needed = EDGE_BYTES * edges
     remedy = _remedy(settings, (needed / max(1, memory.free())) ** 0.5)
     memory.require(needed, f"A bucket of {edges:,.0f} edges", f"{remedy}.")
 
 
-def require_room(graph: buckets.Graph, model: biggraph.Model, settings: Any, folder: Path) -> None:
+def require_space(graph: Buckets, model: biggraph.Model, settings: BigGraph, folder: Path) -> None:
     """A device holds two parts, and the host a third. Disk holds three versions and the export."""
-    rows = _room(graph, settings)[0]
+    rows = _capacity(graph, settings)[0]
     part = memory.size(jax.eval_shape(lambda: _fresh(graph, model, settings, rows, 0, 0)))
     on_cpus = 0 if devices.are_accelerators() else 2 * part * devices.count()
-    on_host = on_cpus + part + graph_job.EDGE_BYTES * graph.loads.max() + _SPARE_BYTES
+    on_host = on_cpus + part + EDGE_BYTES * graph.loads.max() + _SPARE_BYTES
     excess = max(on_host / max(1, memory.free()), 2 * part / max(1, memory.free_on_device()))
-    remedy = _remedy(settings, excess) + ", or optimizer=row_adagrad" * (
-        settings.optimizer == "adagrad"
-    )
+    remedy = _remedy(settings, excess)
+    if settings.optimizer == "adagrad":
+        remedy += ", or optimizer=row_adagrad"
     what = f"Training {len(graph.types):,} entities in {settings.partitions} parts"
     memory.require(on_host, what, f"{remedy}.")
     memory.require(2 * part, what, f"{remedy}.", on_device=True)
@@ -64,7 +66,7 @@ def require_room(graph: buckets.Graph, model: biggraph.Model, settings: Any, fol
         )
 
 
-def _remedy(settings: Any, excess: float) -> str:
+def _remedy(settings: BigGraph, excess: float) -> str:
     enough = math.ceil(1.2 * settings.partitions * excess)
     return (
         f"Set partitions={enough}" if enough <= MAX_PARTITIONS else "Lower dim, or find more memory"
@@ -72,10 +74,10 @@ def _remedy(settings: Any, excess: float) -> str:
 
 
 def job(
-    graph: buckets.Graph, model: biggraph.Model, settings: Any, folder: Path
-) -> tuple[Job, biggraph.State]:
-    """With its first state, whose two places the job's pager fills."""
-    size, block = _room(graph, settings)
+    graph: Buckets, model: biggraph.Model, settings: BigGraph, folder: Path
+) -> tuple[Job, biggraph.State, paging.Parts]:
+    """With its first state, and the pager that fills that state's two places."""
+    size, block = _capacity(graph, settings)
     # A part drifts from the others while it waits, so where edges are many for each row that must
     # be loaded, an epoch makes several laps, each with a share of every bucket.
     mean = graph.sizes["train_edges"] // math.comb(len(graph.loads), 2)
@@ -84,10 +86,10 @@ def job(
     def load(lap: int, pair: partitions.Pair) -> int:
         return len(range(lap % laps, graph.loads[pair], laps))
 
-    dealer = graph_job.Dealer(settings, math.ceil(graph.loads.max() / laps), 2 * size)
+    batcher = Batcher(settings, math.ceil(graph.loads.max() / laps), 2 * size)
     rng, parts = np.random.default_rng([settings.seed, 2]), len(graph.loads)
     visits = partitions.tour(rng, parts, settings.epochs * laps, lambda *visit: load(*visit) > 0)
-    rounds = [_Round(*visit, span) for visit in visits for span in _spans(load(*visit), dealer)]
+    rounds = [_Round(*visit, span) for visit in visits for span in _spans(load(*visit), batcher)]
     population = np.append(np.bincount(graph.types), 1)
 
     @functools.lru_cache(1)
@@ -101,30 +103,28 @@ def job(
         lap, pair, span = rounds[number]
         edges, pool = visited(lap, pair)
         count, key = span.stop - span.start, draws.key(settings.seed, number)
-        places = dealer.places(count, math.ceil(count / dealer.batch)) % (count + 1)
+        places = batcher.places(count, math.ceil(count / batcher.batch)) % (count + 1)
         dealt = negatives.read(edges["ids"][span], edges["weight"][span], places)
-        return dealer.make(key, dealt, pool), count
+        return batcher.make(key, dealt, pool), count
 
     fresh = jax.jit(functools.partial(_fresh, graph, model, settings, block))
     needs, most = [r.pair for r in rounds], max(r.span.stop - r.span.start for r in rounds)
-    pager = paging.Parts(
-        folder / "checkpoints/parts", parts, size, block, graph_job.ENTITIES, needs, fresh
-    )
+    pager = paging.Parts(folder / "checkpoints/parts", parts, size, block, ENTITIES, needs, fresh)
 
     first = jax.jit(lambda: _blank(_fresh(graph, model, settings, 2 * size, parts, 0)))()
     model = dataclasses.replace(model, places=partitions.Places(size, parts))
-    made = dealer.job(model, feed, len(rounds), math.ceil(most / dealer.batch))
-    return made._replace(pager=pager, ragged=True), first
+    made = batcher.job(model, feed, len(rounds), math.ceil(most / batcher.batch))
+    return made._replace(pager=pager, ragged=True), first, pager
 
 
-def _spans(edges: int, dealer: graph_job.Dealer) -> list[slice]:
+def _spans(edges: int, batcher: Batcher) -> list[slice]:
     """Even runs of whole batches that cover a bucket.
 
     Checkpoints count them, so they are the same on every back end.
     """
-    steps = math.ceil(edges / dealer.batch)
-    feeds = math.ceil(steps / dealer.longest(accelerated=False))
-    ends = (min(edges, i * steps // feeds * dealer.batch) for i in range(feeds + bool(feeds)))
+    steps = math.ceil(edges / batcher.batch)
+    feeds = math.ceil(steps / batcher.longest(accelerated=False))
+    ends = (min(edges, i * steps // feeds * batcher.batch) for i in range(feeds + bool(feeds)))
     return [slice(*span) for span in itertools.pairwise(ends)]
 
 
@@ -134,24 +134,23 @@ def _blank(state: biggraph.State) -> biggraph.State:
     return state._replace(params=biggraph.Params(jnp.zeros_like(entities), relations))
 
 
-def block_rows(graph: buckets.Graph, settings: Any) -> int:
-    return _room(graph, settings)[1]
-
-
-def _room(graph: buckets.Graph, settings: Any) -> tuple[int, int]:
-    return paging.room(int(np.diff(graph.starts).max()), settings.dim)
+def _capacity(graph: Buckets, settings: BigGraph) -> tuple[int, int]:
+    return paging.capacity(int(np.diff(graph.starts).max()), settings.dim)
 
 
 def _fresh(
-    graph: buckets.Graph, model: biggraph.Model, settings: Any, rows: int, part: Any, block: Any
-) -> Any:
+    graph: Buckets,
+    model: biggraph.Model,
+    settings: BigGraph,
+    rows: int,
+    part: ArrayLike,
+    block: ArrayLike,
+) -> biggraph.State:
     key = jax.random.fold_in(jax.random.fold_in(jax.random.key(settings.seed), part), block)
     return biggraph.init(key, rows, len(graph.names.relations), settings.dim, model)
 
 
-def _placed(
-    graph: buckets.Graph, edges: np.ndarray, pair: partitions.Pair, size: int
-) -> np.ndarray:
+def _placed(graph: Buckets, edges: np.ndarray, pair: partitions.Pair, size: int) -> np.ndarray:
     """`edges`, with their ends as rows of the two places."""
     ends, (first, second) = edges["ids"][:, ::2], graph.starts[list(pair)].tolist()
     ends -= np.where(
@@ -163,7 +162,7 @@ def _placed(
 
 
 def _pool(
-    graph: buckets.Graph, pair: partitions.Pair, size: int, population: np.ndarray, settings: Any
+    graph: Buckets, pair: partitions.Pair, size: int, population: np.ndarray, settings: BigGraph
 ) -> negatives.Pool:
     """A place's spare rows have a type of their own, which no edge asks for."""
 
@@ -171,5 +170,5 @@ def _pool(
         parts = (values[graph.starts[part] : graph.starts[part + 1]] for part in pair)
         return np.concatenate([np.pad(x, (0, size - len(x)), constant_values=fill) for x in parts])
 
-    popularity = graph_job.popularity(placed(graph.degrees, 0), settings)
-    return negatives.Pool.of(placed(graph.types, len(population) - 1), popularity, population)
+    odds = popularity(placed(graph.degrees, 0), settings)
+    return negatives.Pool.of(placed(graph.types, len(population) - 1), odds, population)

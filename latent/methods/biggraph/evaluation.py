@@ -1,0 +1,61 @@
+"""How a knowledge-graph run is scored, whether it is in memory or in partitions."""
+
+from collections.abc import Callable, Sequence
+
+import jax
+import numpy as np
+
+from ...biggraph import model as biggraph
+from ...io.triples import Edges
+from ...training import devices
+from ..model import Results
+from . import ranking
+from .model import GraphModel
+from .settings import BigGraph
+
+VALID_EDGES = 5000
+"""The most validation edges that are ranked."""
+
+
+def scorer(model: biggraph.Model) -> Callable:
+    """What `ranking.ranker` takes."""
+
+    def score(
+        params: biggraph.Params, edges: jax.Array, side: int, ids: jax.Array | None
+    ) -> jax.Array:
+        candidates = params.entities if ids is None else params.entities[ids]
+        return biggraph.score_candidates(params, edges, side, candidates, model)
+
+    return score
+
+
+def watched(valid: Edges, seed: int) -> Edges:
+    return np.random.default_rng(seed).permutation(valid)[:VALID_EDGES]
+
+
+def ranker(types: np.ndarray, known: Edges, model: biggraph.Model, settings: BigGraph) -> Callable:
+    """`ranking.ranker`, for a table that is whole on each device or sharded between them."""
+    padded = np.pad(
+        types, (0, -len(types) % devices.count() if model.sharded else 0), constant_values=-1
+    )
+    return ranking.ranker(scorer(model), ranking.Known(known), padded, sample(types, settings))
+
+
+def sample(types: np.ndarray, settings: BigGraph) -> np.ndarray | None:
+    """The entities to rank among: `candidates` of each type, or None for all."""
+    if not settings.candidates:
+        return None
+    shuffled = np.random.default_rng(settings.seed).permutation(len(types))
+    by_type = (shuffled[types[shuffled] == kind] for kind in np.unique(types))
+    return np.concatenate([ids[: settings.candidates] for ids in by_type])
+
+
+def report(model: GraphModel, ranks: Sequence[ranking.Ranks], relations: Sequence[str]) -> Results:
+    """The figures of the raw and filtered test `ranks`. It fills in the model's `by_relation`."""
+    (raw, filtered), prefix = ranks, "test_sampled_" if model.settings.candidates else "test_"
+    order = np.argsort(model.test[:, 1], kind="stable")
+    present, firsts = np.unique(model.test[order, 1], return_index=True)
+    for relation, rows in zip(present, np.split(order, firsts[1:]), strict=True):
+        figures = ranking.report(raw[rows], filtered[rows], prefix)
+        model.by_relation[relations[relation]] = {"test_edges": len(rows), **figures}
+    return {**ranking.report(raw, filtered, prefix)}
