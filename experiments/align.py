@@ -1,22 +1,24 @@
-"""Translate between two embeddings, by rotating one into the other."""
+"""Translate between two embeddings, by rotating one into the other.
 
-import latent
-from latent.methods.align.settings import Align
+Translation presets. docs/results.md gives the scores to expect.
+"""
 
-from . import built_in, command, show
-from .configs.align import PRESETS
-from .launch import Experiment
+from latent.methods import registry
 
+from . import built_in, command
+from .launch import Experiment, Presets
 
-def _ending(model: "latent.fit.AlignModel", is_demo: bool) -> None:
-    show.results(model.results)
-    print()
-    for word in built_in.WORDS if is_demo else show.spread(model.source):
-        if word in model.source:
-            print(f"{word:13} {', '.join(name for name, _ in model.translate(word, 4))}")
+PRESETS: Presets = {
+    f"{prefix}en-{language}": {
+        "source": f"{vectors}-en",
+        "target": f"{vectors}-{language}",
+        "test_dictionary": f"dictionaries/en-{language}.test",
+    }
+    for prefix, vectors in {"": "vectors", "fasttext-": "fasttext"}.items()
+    for language in ("es", "de")
+}
 
-
-EXPERIMENT = Experiment("align", Align, None, built_in.two_languages, PRESETS, _ending)
+EXPERIMENT = Experiment(registry.find("align"), built_in.two_languages, PRESETS, built_in.WORDS)
 run, main = EXPERIMENT.run, EXPERIMENT.main
 
 if __name__ == "__main__":

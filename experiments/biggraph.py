@@ -1,54 +1,51 @@
-"""Embed a knowledge graph, and predict its missing facts."""
+"""Embed a knowledge graph, and predict its missing facts.
 
-import numpy as np
+BigGraph presets, tuned on validation edges. docs/results.md gives the scores to expect.
+"""
 
-import latent
-from latent.methods.biggraph.settings import BigGraph
+from latent.methods import registry
 
 from . import built_in, command
-from .configs.biggraph import PRESETS
-from .launch import Experiment
+from .launch import Experiment, Presets
 
-_MEASURES = {"mrr": 3, "mean_rank": 1, "hits_at_1": 3, "hits_at_3": 3, "hits_at_10": 3}
-
-
-def _ending(model: "latent.fit.GraphModel", is_demo: bool) -> None:
-    _show_scores(model)
-    if not model.settings.refit and model.settings.partitions == 1:
-        _show_facts(model, ("partner", "born_in") if is_demo else model.names.relations)
-
-
-def _show_scores(model: "latent.fit.GraphModel") -> None:
-    count = model.settings.candidates
-    prefix = "test_sampled_" if count else "test_"
-    rivals = f"up to {count:,} sampled entities a type" if count else "all entities"
-    print(f"\n{len(model.test):,} test edges, ranked against {rivals}")
-    print(" " * 22 + "".join(f"{name:>12}" for name in _MEASURES))
-    for kind in ("filtered", "source_filtered", "destination_filtered", "raw"):
-        cells = (f"{model.results[f'{prefix}{kind}_{m}']:12.{n}f}" for m, n in _MEASURES.items())
-        print(f"{kind:22}{''.join(cells)}")
-
-
-def _show_facts(model: "latent.fit.GraphModel", relations: tuple[str, ...]) -> None:
-    """A random few, right or wrong, each beside the best guess that is not another known fact."""
-    names, shown = model.names, 0
-    print("\nHeld-out facts")
-    for s, r, d in np.random.default_rng(0).permutation(model.test).tolist():
-        source, relation, truth = names.entities[s], names.relations[r], names.entities[d]
-        if relation not in relations:
-            continue
-        guesses = model.predict(source, relation, None, 100)
-        guess = next((g.name for g in guesses if g.name == truth or not g.known), "another")
-        verdict = "recovered" if guess == truth else f"missed; guessed {names.label(guess)}"
-        print(
-            f"  {names.label(source)}  {names.label(relation, 1)}  {names.label(truth)}: {verdict}"
-        )
-        if (shown := shown + 1) == 10:
-            break
-
+PRESETS: Presets = {
+    "fb15k-hinge": {
+        "data": "fb15k",
+        "model": "basic",
+        "dim": 200,
+        "optimizer": "optax:adam",
+        "margin": 0.22,
+        "negatives": 70,
+        "chunk_size": 50,
+        "batch_negatives": True,
+        "loop_negatives": True,
+        "learning_rate": 0.0007,
+        "epochs": 36,
+    },
+    "fb15k": {
+        "data": "fb15k",
+        "dim": 600,
+        "n3": 0.0025,
+        "loop_negatives": True,
+        "learning_rate": 0.3,
+        "epochs": 24,
+    },
+    "fb15k-237": {
+        "data": "fb15k-237",
+        "dim": 1000,
+        "n3": 0.05,
+        "negatives": 3000,
+        "popularity": 0.7,
+        "epochs": 14,
+    },
+    "wn18rr": {"data": "wn18rr", "dim": 600, "n3": 0.07, "epochs": 25},
+    "codex-s": {"data": "codex-s", "dim": 400, "n3": 0.01, "epochs": 40},
+    "umls": {"data": "umls", "dim": 200, "n3": 0.005, "learning_rate": 1.0, "patience": 0},
+    "kinships": {"data": "kinships", "dim": 200, "relation_prediction": 0.25},
+}
 
 EXPERIMENT = Experiment(
-    "biggraph", BigGraph, built_in.TRIPLES, built_in.family_tree, PRESETS, _ending
+    registry.find("biggraph"), built_in.family_tree, PRESETS, ["partner", "born_in"]
 )
 run, main = EXPERIMENT.run, EXPERIMENT.main
 

@@ -7,19 +7,6 @@ from typing import Any
 import latent
 from latent.io import docstrings, family
 
-TEXT = (
-    "A text file, folder, glob or data set's name; by default the installed packages' docstrings."
-)
-DOCUMENTS = (
-    "Lines, JSON Lines, a table, a folder of files, a SMART collection or a data set's name; by "
-    "default the installed packages' docstrings."
-)
-ROWS = "An array, table, image folder, vector file or data set's name; by default small digits."
-GRAPH = "A file of edges, a folder with labels too, or a data set's name; by default a made-up one."
-TRIPLES = (
-    "A file of triples, a folder with train, valid and test, or a data set's name; by default a "
-    "generated family tree."
-)
 WORDS = ("matrix", "integer", "gaussian", "sine", "gpu", "faster")
 """Words of the docstrings whose neighbours a person can judge."""
 

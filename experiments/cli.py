@@ -1,24 +1,14 @@
 """The `latent` command. It imports JAX only once there is work to do."""
 
-import ast
 import importlib
 import sys
-from collections.abc import Iterator
-from pathlib import Path
 
 from latent.errors import require_choice
+from latent.methods import registry
 
 from . import command
 
-
-def _experiments() -> Iterator[tuple[str, str]]:
-    """Each module here that defines `EXPERIMENT`, with the first line of its docstring."""
-    for path in sorted(Path(__file__).parent.glob("[a-z]*.py")):
-        if b"\nEXPERIMENT = " in (source := path.read_bytes()):
-            yield path.stem, (ast.get_docstring(ast.parse(source)) or "").partition("\n")[0]
-
-
-EXPERIMENTS = dict(_experiments())
+EXPERIMENTS = tuple(registry.BUILT_IN)
 TOOLS = {
     "sweep": "Run an experiment over a grid or random draws of its settings.",
     "query": "Ask a run or a vector file for neighbours, analogies, documents and facts.",
@@ -27,17 +17,25 @@ TOOLS = {
     "report": "Rebuild a run's report, or compare runs.",
     "tour": "Show five ideas on real data, with ranks and pictures.",
 }
-COMMANDS = EXPERIMENTS | TOOLS
+COMMANDS = (*EXPERIMENTS, *TOOLS)
 
 
 def dispatch(argv: list[str]) -> None:
     if not argv or argv[0] in command.HELP:
+        methods = {method.name: method.summary for method in registry.built_in()}
         print("Usage: latent COMMAND [--help]")
-        for title, commands in ("Experiments", EXPERIMENTS), ("Tools", TOOLS):
+        for title, commands in {
+            "Experiments": methods | {"module:NAME": "A method of your own."},
+            "Tools": TOOLS,
+        }.items():
             print(f"\n{title}:", *(f"  {a:12} {b}" for a, b in commands.items()), sep="\n")
-        return
-    require_choice("command", argv[0], COMMANDS)
-    importlib.import_module(f".{argv[0]}", __package__).main(argv[1:])
+    elif ":" in argv[0]:
+        from . import launch  # noqa: PLC0415
+
+        launch.find(argv[0]).main(argv[1:])
+    else:
+        require_choice("command", argv[0], COMMANDS)
+        importlib.import_module(f".{argv[0]}", __package__).main(argv[1:])
 
 
 def main() -> None:

@@ -63,6 +63,11 @@ def show_help(usage: str | None, values: flags.FlagValues, argv: list[str]) -> b
     return True
 
 
+def define_experiment(values: flags.FlagValues) -> None:
+    """The flag of every tool that opens a whole run."""
+    flags.DEFINE_string("experiment", None, "module:NAME, for a run of your own method.", values)
+
+
 def define_reading(values: flags.FlagValues) -> None:
     """The flags of every tool that opens an embedding."""
     flags.DEFINE_integer("limit", None, "Read only this many rows.", 1, flag_values=values)

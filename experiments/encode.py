@@ -23,14 +23,8 @@ from latent.settings import Dense
 
 from . import command
 
-_ACTIONS = {
-    "encode": ("pca", "autoencoder", "vae", "lsa"),
-    "decode": ("pca", "autoencoder", "vae"),
-    "interpolate": ("autoencoder", "vae"),
-    "sample": ("vae",),
-    **dict.fromkeys(("compress", "decompress", "denoise", "inpaint"), ("autoencoder",)),
-}
-"""The experiments whose runs can do each."""
+_ACTIONS = "decode", "interpolate", "sample", "compress", "decompress", "denoise", "inpaint"
+"""Each is a method of the models that can do it. Encoding is their `encode_file`."""
 
 
 def main(argv: list[str]) -> None:
@@ -50,6 +44,7 @@ def main(argv: list[str]) -> None:
     flags.DEFINE_enum(
         "decimal", None, [".", ","], "A table's decimal mark; by default the run's.", values
     )
+    command.define_experiment(values)
     if command.show_help(__doc__, values, argv):
         return
     from latent.io import files  # noqa: PLC0415
@@ -61,12 +56,12 @@ def main(argv: list[str]) -> None:
     source, output = arguments[1], Path(arguments[2]).expanduser() if arguments[2:] else None
     if output and not values.overwrite:
         files.require_absent(output)
-    action, model = _action(source, output, values), latent.load(arguments[0])
-    if (experiment := model.record["experiment"]) not in _ACTIONS[action]:
+    action, model = _action(source, output, values), latent.load(arguments[0], values.experiment)
+    if not hasattr(model, action):
         raise InputError(
-            f"A run of {experiment} cannot {action}; use {' or '.join(_ACTIONS[action])}."
+            f"A run of {model.record['experiment']} cannot {action.partition('_')[0]}."
         )
-    if values.network and experiment in _ACTIONS["interpolate"]:
+    if values.network and hasattr(model, "with_network"):
         model = model.with_network(values.network)
     _perform(action, model, source, output, values)
 
@@ -81,22 +76,19 @@ def _action(source: str, output: Path | None, values: flags.FlagValues) -> str:
         raise InputError(f"Cannot {' and '.join(actions)} at once.")
     if values.step is not None and not asked["compress"]:
         raise InputError("--step is for an OUTPUT that ends in .ltz.")
-    return actions[0] if actions else "encode"
+    return actions[0] if actions else "encode_file"
 
 
-def _perform(action: str, model: Any, source: str, output: Any, values: flags.FlagValues) -> None:
-    from latent.io import documents, examples, files, outputs  # noqa: PLC0415
+def _perform(
+    action: str, model: Any, source: str, output: Path | None, values: flags.FlagValues
+) -> None:
+    from latent.io import examples, files, outputs  # noqa: PLC0415
 
     given = {name: values[name].value for name in ("encoding", "header", "decimal")}
     options = {name: value for name, value in given.items() if value is not None}
-    names: Any = None
-    rest = None
-    if model.record["experiment"] == "lsa":
-        encoding = options.get("encoding", model.settings.encoding)
-        found = documents.of(source, encoding, model.settings.text_field)
-        if not found:
-            raise InputError(f"{source} holds no documents.")
-        return outputs.latents(output, [d.id for d in found], model.encode(d.text for d in found))
+    names, rest = None, None
+    if action == "encode_file":
+        return outputs.latents(output, *model.encode_file(source, **options))
     if action == "sample":
         x = model.sample(values.sample, values.seed)
     elif action == "decompress":
@@ -107,9 +99,7 @@ def _perform(action: str, model: Any, source: str, output: Any, values: flags.Fl
         x, names = model.decode(z.x[:]), z.names
     else:
         rows = model.read(source, action == "inpaint", **options)
-        if action == "encode":
-            return outputs.latents(output, rows.row_names, model.encode(rows))
-        if action == "compress":
+        if output and action == "compress":
             return outputs.compressed(output, model.compress(rows, values.step), len(rows.x))
         if action == "interpolate":
             x = model.interpolate(rows, values.interpolate)

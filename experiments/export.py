@@ -13,6 +13,7 @@ from absl import flags
 import latent
 from latent.errors import InputError
 from latent.io import files, runs
+from latent.methods import registry
 
 from . import command
 
@@ -25,6 +26,7 @@ def main(argv: list[str]) -> None:
     )
     flags.DEFINE_bool("overwrite", False, "Replace OUTPUT if it exists.", values)
     command.define_reading(values)
+    command.define_experiment(values)
     if command.show_help(__doc__, values, argv):
         return
     arguments = command.parse(values, argv)
@@ -32,14 +34,18 @@ def main(argv: list[str]) -> None:
         raise InputError("Give a run and an output, as in: latent export RUN vectors.txt")
     source, output = arguments[0], Path(os.path.abspath(os.path.expanduser(arguments[1])))
     tables = {output: values.table}
-    if runs.holds(source, "biggraph") and not values.table:
+    method = registry.of_run(runs.experiment(source), values.experiment)
+    for table in method.exports if method and not values.table else ():
         stem, dot, extension = output.name.partition(".")
-        tables[output.with_name(f"{stem}-relations{dot}{extension}")] = "relations"
+        tables[output.with_name(f"{stem}-{table}{dot}{extension}")] = table
     for path in () if values.overwrite else tables:
         files.require_absent(path)
     for path, table in tables.items():
         if table:
-            whole, limit = latent.load(source).export(table), values.table and values.limit
+            whole, limit = (
+                latent.load(source, values.experiment).export(table),
+                values.table and values.limit,
+            )
             embedding = latent.Embedding(whole.names[:limit], whole.vectors[:limit])
         else:
             embedding = latent.Embedding.load(source, values.limit, values.encoding)

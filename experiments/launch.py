@@ -2,23 +2,30 @@
 
 import dataclasses
 import hashlib
-import inspect
+import importlib
 import json
 import os
 import re
 import runpy
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from absl import flags
 from ml_collections import ConfigDict, config_dict, config_flags
 
-from latent import fit, settings
 from latent.errors import InputError, require_choice
+from latent.methods import Method, registry
+from latent.settings import Dense, Settings, Training, plain
 
-from . import command, show
+from . import command
+
+if TYPE_CHECKING:
+    from latent.methods.model import Model
+
+Presets = Mapping[str, Mapping[str, object]]
+"""The fields that differ from the defaults, under each preset's name."""
 
 _MACHINES = (
     "To join several machines, see --coordinator, --processes and --process in docs/scale.md."
@@ -26,48 +33,62 @@ _MACHINES = (
 
 
 class Experiment(NamedTuple):
-    name: str
-    """Of its module, and of its call in `latent.fit`."""
-    settings: type[settings.Settings]
-    data: str | None
-    """What the field `data` means, if there is one."""
-    demo: Callable[[], dict[str, Any]]
+    method: Method
+    demo: Callable[[], dict[str, Any]] | None = None
     """Gives the fitting call's arguments when the config names no input. A sweep reuses them."""
-    presets: Mapping[str, Mapping[str, Any]] = {}
-    ending: Callable[[Any, bool], None] = show.scores
-    """Prints what a person can judge, given the model and whether it is the demo's."""
+    presets: Presets = {}
+    examples: Sequence[str] = ()
+    """What the demo's ending asks the model about."""
 
-    def run(self, config: ConfigDict, workdir: Path) -> Any:
+    def run(self, config: ConfigDict, workdir: Path) -> "Model":
         """Fits the model in `workdir`, prints the ending, and returns the model."""
-        model = getattr(fit, self.name)(**self.arguments(config), workdir=workdir, verbose=True)
-        self.show(model, config, workdir)
+        arguments = self.arguments(config)
+        from latent.methods import run  # noqa: PLC0415
+
+        model = run.fit(self.method, arguments, workdir, verbose=True)
+        self.show(model, config, Path(workdir))
         return model
 
     def arguments(self, config: ConfigDict) -> dict[str, Any]:
         """The fitting call's keywords. If `config` names no input, the demo's fill the gaps."""
         given = config.to_dict()
-        demo = self.demo() if self._is_demo(config) else {}
-        return given | {name: value for name, value in demo.items() if given.get(name) is None}
+        if not self._is_demo(config):
+            return given
+        if not self.demo:
+            raise InputError(
+                f"{self.name} has no built-in data. Give --config.{self.method.inputs[0]}."
+            )
+        return given | {name: x for name, x in self.demo().items() if given.get(name) is None}
 
-    def source(self, config: ConfigDict) -> Any:
+    def source(self, config: ConfigDict) -> object:
         """The fitting call's first argument: the data that `config` names, or the built-in set."""
-        return self.arguments(config)[self.inputs[0]]
+        return self.arguments(config)[self.method.inputs[0]]
 
-    def show(self, model: Any, config: ConfigDict, workdir: Path) -> None:
-        self.ending(model, self._is_demo(config))
-        show.place(Path(workdir))
+    def show(self, model: "Model", config: ConfigDict, workdir: Path) -> None:
+        print("", *model.summary(self.examples if self._is_demo(config) else ()), sep="\n")
+        print(f"\nThe run is in {workdir}", *sorted(workdir.glob("figures/*.png")), sep="\n  ")
+        if (page := workdir / "report.html").exists():
+            print(f"Its report is {page}")
+        else:
+            print("It has no report. `latent report` on that folder writes one.")
 
     @property
-    def inputs(self) -> tuple[str, ...]:
-        """The fields that name the data."""
-        return ("data",) if self.data else ("source", "target")
+    def name(self) -> str:
+        """As a command has it."""
+        return self.method.origin or self.method.name
+
+    @property
+    def settings(self) -> type[Settings]:
+        return self.method.settings
 
     def _is_demo(self, config: ConfigDict) -> bool:
-        return all(config[name] is None for name in self.inputs)
+        return all(config[name] is None for name in self.method.inputs)
 
     def config(self, preset: str | None = None) -> ConfigDict:
         """The defaults, changed by a preset or by a Python file's `get_config()`."""
-        config = ConfigDict({"data": config_dict.placeholder(str)} if self.data else {})
+        config = ConfigDict(
+            {"data": config_dict.placeholder(str)} if "data" in self.method.inputs else {}
+        )
         for field in dataclasses.fields(self.settings):
             config[field.name] = config_dict.FieldReference(
                 field.default, self.settings.kinds()[field.name]
@@ -76,7 +97,7 @@ class Experiment(NamedTuple):
             if not preset.endswith(".py"):
                 require_choice("preset", preset, self.presets)
             changes = dict(self.presets.get(preset) or _read_config(preset))
-            if self.data and (data := changes.pop("data", None)) is not None:
+            if "data" in config and (data := changes.pop("data", None)) is not None:
                 config.data = os.fspath(data)
             checked = self.settings.of(changes)
             for name in changes:
@@ -110,35 +131,42 @@ class Experiment(NamedTuple):
         """A folder under runs/, named from the fields that were changed and bear on the result."""
         usual, free = self.config(), self.settings.free_fields()
         fields = {k: v for k, v in config.items() if v != usual[k] and k not in free}
-        text = json.dumps(fields, sort_keys=True, default=settings.plain)
-        source = config[self.inputs[0]]
+        text = json.dumps(fields, sort_keys=True, default=plain)
+        source = config[self.method.inputs[0]]
         data = re.sub(r"\W+", "-", Path(source or "demo").name.partition(".")[0])[:40]
-        parts = self.name, data.strip("-"), hashlib.sha256(text.encode()).hexdigest()[:8]
+        parts = self.method.name, data.strip("-"), hashlib.sha256(text.encode()).hexdigest()[:8]
         return Path("runs", "-".join(filter(None, parts)))
 
     def help(self) -> str:
-        entries = [("data", self.data)] if self.data else []
-        bases = [
-            base for base in (settings.Training, settings.Dense) if base in self.settings.mro()
-        ]
-        shared = {f.name for base in (settings.Settings, *bases) for f in dataclasses.fields(base)}
+        entries = [("data", self.method.data)] if "data" in self.method.inputs else []
+        bases = (base for base in (Settings, Training, Dense) if issubclass(self.settings, base))
+        shared = {name for base in bases for name in base.kinds()}
         for field in sorted(dataclasses.fields(self.settings), key=lambda f: f.name in shared):
             choices = ", ".join(field.metadata.get("choices", ()))
             meaning = field.metadata["meaning"] + (f" [{choices}]" if choices else "")
             entries.append(
                 (field.name + _default(field, self.settings.kinds()[field.name]), meaning)
             )
-        indent = {"initial_indent": " " * 6, "subsequent_indent": " " * 6}
         return "\n".join(
             [
-                f"{inspect.getdoc(self.settings)}\n",
+                f"{self.method.summary}\n",
                 f"Usage: latent {self.name} [--config=PRESET|FILE.py] [--config.FIELD=VALUE ...] "
                 "[--workdir=DIR]\n",
                 f"Presets: {', '.join(self.presets) or 'none'}\n\nFields:",
-                *(f"  --config.{a}\n{textwrap.fill(b, 80, **indent)}" for a, b in entries),  # type: ignore[arg-type]
+                *(
+                    f"  --config.{a}\n{textwrap.indent(textwrap.fill(b, 74), ' ' * 6)}"
+                    for a, b in entries
+                ),
                 f"\n{_MACHINES}",
             ]
         )
+
+
+def find(name: str) -> Experiment:
+    """A built-in experiment by its name, or a user's method as `module:NAME`."""
+    if (method := registry.find(name)).origin:
+        return Experiment(method)
+    return importlib.import_module(f".{name}", __package__).EXPERIMENT
 
 
 def _default(field: dataclasses.Field, kind: type) -> str:

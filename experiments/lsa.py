@@ -1,27 +1,22 @@
-"""Embed documents, to search them by meaning."""
+"""Embed documents, to search them by meaning.
 
-import latent
-from latent.methods.lsa.settings import LSA
+LSA presets, which keep the default settings. docs/results.md gives the scores to expect.
+"""
 
-from . import built_in, command, show
-from .configs.lsa import PRESETS
-from .launch import Experiment
+from latent.methods import registry
 
-_DEMO_QUERY = "solve a system of linear equations"
+from . import built_in, command
+from .launch import Experiment, Presets
 
+PRESETS: Presets = {
+    "med": {"data": "med"},
+    "cisi": {"data": "cisi"},
+    "20newsgroups": {"data": "20newsgroups"},
+}
 
-def _ending(model: "latent.fit.LSAModel", is_demo: bool) -> None:
-    show.results(model.results)
-    print()
-    for number in range(min(6, len(model.params.s))):
-        words = ("-" * (weight < 0) + word for word, weight in model.topic(number, 8))
-        print(f"Topic {number}: {' '.join(words)}")
-    if is_demo:
-        print(f"\nNearest to {_DEMO_QUERY!r}:")
-        show.hits(model.search(_DEMO_QUERY, 4))
-
-
-EXPERIMENT = Experiment("lsa", LSA, built_in.DOCUMENTS, built_in.documents, PRESETS, _ending)
+EXPERIMENT = Experiment(
+    registry.find("lsa"), built_in.documents, PRESETS, ["solve a system of linear equations"]
+)
 run, main = EXPERIMENT.run, EXPERIMENT.main
 
 if __name__ == "__main__":

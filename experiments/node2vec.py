@@ -1,12 +1,20 @@
-"""Embed a graph's nodes by skip-gram on random walks."""
+"""Embed a graph's nodes by skip-gram on random walks.
 
-from latent.methods.nodes.settings import Node2Vec
+Node2Vec presets, chosen by `valid_score`. docs/results.md gives the scores to expect.
+"""
 
-from . import built_in, command, show
-from .configs.node2vec import PRESETS
-from .launch import Experiment
+from latent.methods import registry
 
-EXPERIMENT = Experiment("node2vec", Node2Vec, built_in.GRAPH, built_in.clubs, PRESETS, show.nodes)
+from . import built_in, command
+from .launch import Experiment, Presets
+
+PRESETS: Presets = {
+    "blogcatalog": {"data": "blogcatalog", "window": 4, "epochs": 4, "normalize": True},
+    "cora": {"data": "cora"},
+    "com-dblp": {"data": "com-dblp"},
+}
+
+EXPERIMENT = Experiment(registry.find("node2vec"), built_in.clubs, PRESETS)
 run, main = EXPERIMENT.run, EXPERIMENT.main
 
 if __name__ == "__main__":

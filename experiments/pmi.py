@@ -1,14 +1,29 @@
-"""Learn word vectors by factorising co-occurrence counts."""
+"""Learn word vectors by factorising co-occurrence counts.
 
-from latent.methods.pmi.settings import PMI
+Co-occurrence presets. docs/results.md gives the scores to expect.
+"""
 
-from . import built_in, command, show
-from .configs.pmi import PRESETS
-from .launch import Experiment
+from latent.methods import registry
 
-_DATA = f"{built_in.TEXT} Or a square matrix."
+from . import built_in, command
+from .launch import Experiment, Presets
 
-EXPERIMENT = Experiment("pmi", PMI, _DATA, built_in.text, PRESETS, show.words)
+_WIKIPEDIA = {
+    "dim": 300,
+    "window": 10,
+    "decay": "harmonic",
+    "power": 0.75,
+    "min_count": 5,
+    "tokenizer": "whitespace",
+    "evaluation": "word-eval",
+}
+
+PRESETS: Presets = {
+    "text8": {"data": "text8", **_WIKIPEDIA},
+    "enwiki": {"data": "enwiki", **_WIKIPEDIA},
+}
+
+EXPERIMENT = Experiment(registry.find("pmi"), built_in.text, PRESETS, built_in.WORDS)
 run, main = EXPERIMENT.run, EXPERIMENT.main
 
 if __name__ == "__main__":

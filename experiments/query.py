@@ -5,21 +5,7 @@
   man : king :: woman      an analogy
   king ~ queen             the cosine of two names
 
-Of a knowledge graph, with _ or '?' for the part to predict:
-
-  SOURCE RELATION _        likewise _ RELATION DESTINATION, and SOURCE _ DESTINATION
-  SOURCE RELATION DESTINATION   the score of one fact
-
-Of an alignment:
-
-  perro                    its translations, from whichever side has the name
-
-Of an LSA run:
-
-  "free text"              the nearest documents, with snippets
-  --like=ID                the documents nearest to that one
-  --topic=N                the words of most weight in a topic
-  --words QUESTION         a question about words, as above; arithmetic needs no flag
+{others}
 
 Put spaces around the signs, and `--` before a name that starts with a dash.
 """
@@ -27,9 +13,12 @@ Put spaces around the signs, and `--` before a name that starts with a dash.
 from absl import flags
 
 import latent
-from latent.errors import InputError, suggest
+from latent.errors import InputError
+from latent.io import runs
+from latent.methods import custom, registry, summaries
+from latent.methods.method import Query
 
-from . import command, show
+from . import command
 
 
 def answer(
@@ -58,88 +47,33 @@ def main(argv: list[str]) -> None:
     values = flags.FlagValues()
     flags.DEFINE_integer("k", 10, "How many answers.", lower_bound=1, flag_values=values)
     flags.DEFINE_enum("method", "3cosadd", ["3cosadd", "3cosmul"], "For analogies.", values)
-    flags.DEFINE_string("triples", None, "Score the facts in this file.", values)
-    flags.DEFINE_string("columns", None, "That file's columns, in order.", values)
-    flags.DEFINE_bool("header", None, "That file has a header; or --noheader.", values)
-    flags.DEFINE_string("scorer", None, "The module:function that the run used.", values)
-    flags.DEFINE_string("like", None, "The id of a document.", values)
-    flags.DEFINE_integer("topic", None, "A topic's number, from 0.", flag_values=values)
-    flags.DEFINE_bool("words", False, "Ask an LSA run about words.", values)
     command.define_reading(values)
-    if command.show_help(__doc__, values, argv):
+    command.define_experiment(values)
+    queries: dict[str, Query] = {
+        m.name: custom.imported(m.query) for m in registry.built_in() if m.query
+    }
+    owners = dict.fromkeys(values, "")
+    for name, query in queries.items():
+        query.define(values)
+        owners = dict.fromkeys(values, name) | owners
+    others = "\n\n".join(query.usage for query in queries.values())
+    if command.show_help(str(__doc__).format(others=others), values, argv):
         return
-    arguments = command.parse(values, argv)
-    if arguments and (values.triples or _is_fact(arguments[0], arguments[1:])):
-        return _ask_graph(arguments[0], arguments[1:], values)
-    if arguments and _is_search(arguments[0], arguments[1:], values):
-        return _search(arguments[0], " ".join(arguments[1:]), values)
-    if len(arguments) == 2 and _holds(arguments[0], "align"):
-        return _translate(latent.load(arguments[0]), arguments[1], values.k)
-    if len(arguments) < 2:
-        raise InputError("Give a run and a question, as in: latent query RUN king - man + woman")
-    embedding = latent.Embedding.load(arguments[0], values.limit, values.encoding)
-    for name, score in answer(embedding, arguments[1:], values.k, values.method):
-        print(f"{score:6.3f}  {name}")
-    return None
-
-
-def _holds(run: str, experiment: str) -> bool:
-    from latent.io import runs  # noqa: PLC0415
-
-    return runs.holds(run, experiment)
-
-
-def _translate(model: "latent.fit.AlignModel", name: str, k: int) -> None:
-    sides = [reverse for reverse in (False, True) if name in (model.source, model.target)[reverse]]
-    if not sides:
-        hint = suggest(name, {*model.source, *model.target}, 3)
-        raise InputError(f"{name!r} is in neither embedding.{hint}")
-    for reverse in sides:
-        print(f"{name}, from {'target to source' if reverse else 'source to target'}:")
-        for other, score in model.translate(name, k, reverse):
-            print(f"{score:6.3f}  {other}")
-
-
-def _is_fact(run: str, question: list[str]) -> bool:
-    is_triple = len(question) == 3 and question[1] not in ("+", "-", "~")
-    return is_triple and _holds(run, "biggraph")
-
-
-def _is_search(run: str, question: list[str], values: flags.FlagValues) -> bool:
-    signs = set(" ".join(question).split()[1::2])
-    is_arithmetic = signs and signs <= {"+", "-", "~", ":", "::"}
-    if _holds(run, "lsa"):
-        return not (values.words or is_arithmetic)
-    if values.like is not None or values.topic is not None:
-        raise InputError(f"{run} is not an lsa run, so it has no documents or topics.")
-    return False
-
-
-def _search(run: str, text: str, values: flags.FlagValues) -> None:
-    if [bool(text), values.like is not None, values.topic is not None].count(True) != 1:
-        raise InputError("Give one of a text, --like and --topic.")
-    model = latent.load(run)
-    if values.topic is None:
-        show.hits(model.search(text, values.k) if text else model.similar(values.like, values.k))
-    else:
-        for word, weight in model.topic(values.topic, values.k):
-            print(f"{weight:6.3f}  {word}")
-
-
-def _ask_graph(run: str, question: list[str], values: flags.FlagValues) -> None:
-    from . import graph_query  # noqa: PLC0415
-
-    if values.triples and question:
-        raise InputError("Give a question or --triples, not both.")
-    model = latent.load(run)
-    if not isinstance(model, latent.fit.GraphModel):
-        raise InputError(f"{run} is not a biggraph run, so it cannot score triples.")
-    model = model.with_scorer(values.scorer if model.settings.scorer else None)
-    if set(question) & set(graph_query.OPEN):
-        graph_query.complete(model, question, values.k)
-    else:
-        layout = {name: values[name].value for name in ("columns", "header", "encoding")}
-        graph_query.score(model, values.triples or [question], **layout)
+    run, *question = command.parse(values, argv) or [""]
+    method = registry.of_run(runs.experiment(run), values.experiment)
+    for flag, owner in owners.items():
+        if values[flag].present and owner not in ("", method and method.name):
+            raise InputError(f"--{flag} is for a run of {owner}, and {run} is not one.")
+    own = method and custom.imported(method.query)
+    if (lines := own and own.answer(run, question, values)) is None:
+        if not question:
+            raise InputError(
+                "Give a run and a question, as in: latent query RUN king - man + woman"
+            )
+        embedding = latent.Embedding.load(run, values.limit, values.encoding)
+        lines = summaries.ranked(answer(embedding, question, values.k, values.method))
+    for line in lines:
+        print(line)
 
 
 if __name__ == "__main__":

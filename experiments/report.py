@@ -20,6 +20,7 @@ def main(argv: list[str]) -> None:
     values = flags.FlagValues()
     meaning = f"The page; by default the run's own, or {COMPARISON} in this folder."
     flags.DEFINE_string("output", None, meaning, values)
+    command.define_experiment(values)
     if command.show_help(__doc__, values, argv):
         return
     named = [Path(argument).expanduser() for argument in command.parse(values, argv)]
@@ -27,10 +28,10 @@ def main(argv: list[str]) -> None:
         raise InputError("Give one run or several, as in: latent report runs/a runs/b")
     folders = list(dict.fromkeys(run for folder in named for run in _runs(folder)))
     if len(folders) == 1:
-        page = report.rebuild(folders[0], values.output)
+        page = report.rebuild(folders[0], values.output, values.experiment)
     else:
         page = Path(values.output or COMPARISON)
-        print(report.compare(folders, page), end="\n\n")
+        print(report.compare(folders, page, values.experiment), end="\n\n")
     print(f"The report is {page}")
 
 

@@ -8,7 +8,6 @@ Put spaces between values that hold commas: --grid='hidden=64,32 128,64'.
 import contextlib
 import functools
 import hashlib
-import importlib
 import itertools
 import logging
 import math
@@ -16,16 +15,20 @@ import random
 import shlex
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from absl import flags
+from ml_collections import ConfigDict
 
 from latent.errors import InputError, require_choice
 
-from . import cli, command, leaderboard
+from . import command, launch, leaderboard
 from .launch import Experiment
+
+if TYPE_CHECKING:
+    from latent.methods.model import Model
 
 MAX_TRIALS = 100_000
 
@@ -49,8 +52,7 @@ def main(argv: list[str]) -> None:
     names = command.parse(values, [argument for argument in argv if argument not in shared])
     if len(names) != 1 or not values.workdir or values.task >= values.tasks:
         raise InputError("Give one experiment, a --workdir, and a --task below --tasks.")
-    require_choice("experiment", names[0], cli.EXPERIMENTS)
-    experiment = importlib.import_module(f".{names[0]}", __package__).EXPERIMENT
+    experiment = launch.find(names[0])
     first = experiment.parse(shared)[0].seed
     choices, seeds = _choices(experiment, values, first), range(first, first + values.seeds)
     trials = [choice | {"seed": str(seed)} for choice in choices for seed in seeds]
@@ -95,7 +97,9 @@ def _choices(experiment: Experiment, values: flags.FlagValues, seed: int) -> lis
         )
     if values.trials:
         rng = random.Random(seed)
-        rows: Any = ([_draw(rng, *axes[f], kinds.get(f, str)) for f in axes] for _ in range(count))
+        rows: Iterable = (
+            [_draw(rng, *axes[f], kinds.get(f, str)) for f in axes] for _ in range(count)
+        )
     elif all(how == "grid" for how, _ in axes.values()):
         rows = itertools.product(*(listed for _, listed in axes.values()))
     else:
@@ -122,7 +126,7 @@ def _claim(folder: Path, experiment: Experiment, commands: list, configs: list) 
     """Trials that are ranked together must come from one plan, and from the same files."""
     from latent.io import runs  # noqa: PLC0415
 
-    inputs = dict.fromkeys(config[name] for config in configs for name in experiment.inputs)
+    inputs = dict.fromkeys(config[name] for config in configs for name in experiment.method.inputs)
     plan = {
         "experiment": experiment.name,
         "trials": commands,
@@ -135,10 +139,9 @@ def _claim(folder: Path, experiment: Experiment, commands: list, configs: list) 
         runs.write_json(folder / "sweep.json", plan)
         return
     stored = runs.read_json(folder / "sweep.json") if "sweep.json" in present else {}
-    compared = "experiment", "configs" if "configs" in stored else "trials"
-    if any(stored.get(key) != plan[key] for key in compared):
+    if any(stored.get(key) != plan[key] for key in ("experiment", "configs")):
         raise InputError(f"{folder} holds another sweep, or other files. Choose another workdir.")
-    if stored.get("inputs", plan["inputs"]) != plan["inputs"]:
+    if stored["inputs"] != plan["inputs"]:
         raise InputError(f"{folder} holds a sweep on other input. Choose another workdir.")
 
 
@@ -151,7 +154,7 @@ def _digest(data: str) -> str:
 
 
 def _attempt(
-    experiment: Experiment, configs: dict[int, Any], folder: Path
+    experiment: Experiment, configs: dict[int, ConfigDict], folder: Path
 ) -> Iterator[tuple[int, str]]:
     """How each trial ends. What it would print goes to a log beside it."""
     from latent.fit import trials  # noqa: PLC0415
@@ -159,17 +162,19 @@ def _attempt(
 
     if devices.mesh().is_multi_process:
         raise InputError("A sweep does not join machines. Give each a --task of --tasks.")
-    experiment = experiment._replace(demo=functools.cache(experiment.demo))
+    experiment = experiment._replace(demo=experiment.demo and functools.cache(experiment.demo))
     numbers, runs = list(configs), [leaderboard.run_of(folder, number) for number in configs]
     wanted = list(map(trials.Trial, map(experiment.arguments, configs.values()), runs))
-    for i, model in trials.each(experiment.name, wanted, verbose=sys.stderr.isatty()):
+    for i, model in trials.each(experiment.method, wanted, verbose=sys.stderr.isatty()):
         path = runs[i].with_suffix(".log")
         with path.open("w", encoding="utf-8") as log, contextlib.redirect_stdout(log):
             ending = _ending(experiment, model, configs[numbers[i]], runs[i])
         yield numbers[i], ending
 
 
-def _ending(experiment: Experiment, model: Any, config: Any, run: Path) -> str:
+def _ending(
+    experiment: Experiment, model: "Model | Exception", config: ConfigDict, run: Path
+) -> str:
     """Prints what the trial's own command would, or why it failed; and gives that in one line."""
     try:
         if isinstance(model, Exception):

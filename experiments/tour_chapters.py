@@ -51,7 +51,7 @@ class Tour:
     @functools.cached_property
     def pairs(self) -> np.ndarray:
         """How often skip-gram meets each pair of common words. The last row is all the others."""
-        settings: Any = self.skipgram.settings
+        settings = self.skipgram.settings
         ids, (names, counts), _ = corpus.encode(self.text, min_count=settings.min_count)
         keep = windows.keep_probability(counts, settings.subsample)
         rng, common = np.random.default_rng(0), min(COMMON_WORDS, len(names) - 1)

@@ -1,12 +1,30 @@
-"""Learn word vectors from text."""
+"""Learn word vectors from text.
 
-from latent.methods.word2vec.settings import Word2Vec
+word2vec presets. `latent word2vec --config=enwiki` answers about 41% of the analogies.
+"""
 
-from . import built_in, command, show
-from .configs.word2vec import PRESETS
-from .launch import Experiment
+from latent.methods import registry
 
-EXPERIMENT = Experiment("word2vec", Word2Vec, built_in.TEXT, built_in.text, PRESETS, show.words)
+from . import built_in, command
+from .launch import Experiment, Presets
+
+_WIKIPEDIA = {
+    "dim": 100,
+    "window": 5,
+    "negatives": 5,
+    "subsample": 1e-4,
+    "min_count": 5,
+    "epochs": 5,
+    "tokenizer": "whitespace",
+    "evaluation": "word-eval",
+}
+
+PRESETS: Presets = {
+    "text8": {"data": "text8", **_WIKIPEDIA},
+    "enwiki": {"data": "enwiki", **_WIKIPEDIA},
+}
+
+EXPERIMENT = Experiment(registry.find("word2vec"), built_in.text, PRESETS, built_in.WORDS)
 run, main = EXPERIMENT.run, EXPERIMENT.main
 
 if __name__ == "__main__":

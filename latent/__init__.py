@@ -7,10 +7,10 @@ from .errors import Diverged, InputError, NotAligned
 
 if TYPE_CHECKING:
     from .embedding import Embedding
-    from .fit.stored import load
+    from .methods.model import load
     from .svd import truncated_svd
 
 __all__ = ["Diverged", "Embedding", "InputError", "NotAligned", "fit", "load", "truncated_svd"]
 __getattr__, __dir__ = _lazy.exports(
-    __name__, {"Embedding": "embedding", "load": "fit.stored", "truncated_svd": "svd"}
+    __name__, {"Embedding": "embedding", "load": "methods.model", "truncated_svd": "svd"}
 )

@@ -22,22 +22,22 @@ def compare(flags: list[str], scratch: Path) -> list[measure.Side]:
         ["-m", align.__name__, "--config=fasttext-en-es", *flags, f"--workdir={run}"], scratch
     )
 
-    from latent.fit import aligning, translation  # noqa: PLC0415
+    from latent.methods.align import fit  # noqa: PLC0415
 
     model = latent.load(run)
     paths = [
         str(scratch / f"{name}.txt") for name in ("source", "target", "source-out", "target-out")
     ]
-    for side, path in zip(translation.SIDES, paths, strict=False):
-        aligning.embedding(getattr(model.settings, side), model.settings).save(path)
+    for side, path in zip(("source", "target"), paths, strict=False):
+        fit.embedding(getattr(model.settings, side), model.settings).save(path)
     options = ["--unsupervised", "--vocabulary_cutoff", "4000"]
     theirs = measure.python(
         [os.path.join(checkout, "map_embeddings.py"), *paths, *options], scratch
     )
 
-    test = aligning.dictionary(model.settings.test_dictionary, "utf-8")
+    test = fit.dictionary(model.settings.test_dictionary, "utf-8")
     source, target = map(latent.Embedding.load, paths[2:])
-    peer = translation.AlignModel.of({}, {}, model.settings, source, target, {}).evaluate(test)
+    peer = latent.fit.AlignModel.of(model.settings, source, target, {}).evaluate(test)
     results = json.loads((run / "results.json").read_text())
     return [
         measure.Side(label, cost, "", {"precision_at_1": scores["precision_at_1"]})

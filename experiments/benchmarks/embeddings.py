@@ -54,8 +54,8 @@ def _prepare(flags: list[str], scratch: Path) -> None:
 
 def _latent(job: str, path: Path) -> Task:
     from latent import Embedding  # noqa: PLC0415
-    from latent.evaluation import words  # noqa: PLC0415
     from latent.io import files, questions  # noqa: PLC0415
+    from latent.methods.word2vec import evaluation as words  # noqa: PLC0415
 
     if job.startswith("load"):
         return lambda: Embedding.load(path), lambda e: _rows(e.names, e.vectors)

@@ -27,8 +27,8 @@ def compare(case: str, flags: list[str], scratch: Path) -> list[measure.Side]:
     given = [f"--config.{name}={value}" for name, value in fields.items()]
     ours = measure.python(["-m", experiment.__name__, *given, *flags, f"--workdir={run}"], scratch)
 
-    from latent.evaluation import nodes  # noqa: PLC0415
     from latent.io import edges  # noqa: PLC0415
+    from latent.methods.nodes import evaluation as nodes  # noqa: PLC0415
 
     config = json.loads((run / "config.json").read_text())["config"]
     network = edges.read(config["data"], NetMF())

@@ -67,8 +67,8 @@ def _timed(fit: Callable[[], Any]) -> tuple:
 @contextlib.contextmanager
 def _generated_text() -> Iterator[None]:
     """250,000 words with Zipf's frequencies, in lines of 1,000, in place of any text."""
-    from latent.fit import text  # noqa: PLC0415
     from latent.io.corpus import Corpus, Vocabulary  # noqa: PLC0415
+    from latent.methods import text  # noqa: PLC0415
 
     logs = np.random.default_rng(0).random(TOKENS, np.float32) * np.log(np.float32(250_000))
     ids = np.exp(logs, out=logs).astype(np.int32) - 1

@@ -67,7 +67,7 @@ def _write_plain(run: Path, path: Path) -> None:
 
 
 def _quality(vectors: Path, config: dict) -> dict[str, float | None]:
-    from latent.evaluation import words  # noqa: PLC0415
+    from latent.methods.word2vec import evaluation as words  # noqa: PLC0415
 
     embedding = latent.Embedding.load(vectors)
     exam = questions.read(datasets.find(config["evaluation"]))

@@ -2,49 +2,46 @@
 
 import contextlib
 import contextvars
+import functools
 import math
 import queue
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
-from .. import fit
 from ..io import files
-from ..methods import sharing
-from ..methods.autoencoders.settings import VAE, Autoencoder
+from ..methods import Method, registry, run, sharing
+from ..methods.model import Model
 from ..training import devices, loop, memory, signals
-from . import autoencoding, neural, run, variational
 
 MOST_TOGETHER = 32
 
 _WAVE = 16
 """Groups that each lane takes before all wait, and compiled code is dropped."""
 
-_PLANNERS: dict[str, Any] = {
-    "autoencoder": (Autoencoder, autoencoding.plan),
-    "vae": (VAE, variational.plan),
-}
+_BATCH_BYTES = 1e8
+"""About what the batches of a trial's round take."""
 
 
 class Trial(NamedTuple):
-    arguments: Mapping[str, Any]
+    arguments: Mapping[str, object]
     """The keywords of the fitting call, with `data`."""
     workdir: files.Location | None = None
 
 
-Ending = tuple[int, Any]
+Ending = tuple[int, Model | Exception]
 """A trial's place in the list, with its model or the exception that stopped it."""
 
 
-def each(method: str, trials: Sequence[Trial], verbose: bool = False) -> Iterator[Ending]:
-    """Fits every trial as `latent.fit.METHOD` would, and gives each as it ends."""
-    found = devices.mesh().local_devices
+def each(method: str | Method, trials: Sequence[Trial], verbose: bool = False) -> Iterator[Ending]:
+    """Fits every trial as its fitting call would, and gives each as it ends."""
+    method, found = registry.find(method), devices.mesh().local_devices
     lanes = [list(lane) for lane in np.array_split(found, max(1, min(len(found), len(trials))))]
-    size = min(MOST_TOGETHER, math.ceil(len(trials) / len(lanes))) if method in _PLANNERS else 1
-    order = sorted(enumerate(trials), key=lambda pair: _shape(pair[1]) if size > 1 else "")
+    size = min(MOST_TOGETHER, math.ceil(len(trials) / len(lanes))) if method.shared_step else 1
+    order = sorted(enumerate(trials), key=lambda pair: _shape(method, pair[1]) if size > 1 else "")
     groups = [dict(order[i : i + size]) for i in range(0, len(order), max(1, size))]
     with sharing.readings():
         context = contextvars.copy_context()
@@ -58,7 +55,7 @@ def each(method: str, trials: Sequence[Trial], verbose: bool = False) -> Iterato
 
 
 def _in_lanes(
-    method: str, groups: list[dict[int, Trial]], lanes: list[list], context: contextvars.Context
+    method: Method, groups: list[dict[int, Trial]], lanes: list[list], context: contextvars.Context
 ) -> Iterator[Ending]:
     """A thread for each lane of devices. After a signal, all save their runs and stop."""
     idle: queue.SimpleQueue = queue.SimpleQueue()
@@ -69,65 +66,57 @@ def _in_lanes(
         lane = idle.get()
         try:
             with devices.using(lane):
-                return [] if heard else _fit(method, group, False)
+                return [] if received else _fit(method, group, False)
         finally:
             idle.put(lane)
 
     stack, pool = contextlib.ExitStack(), ThreadPoolExecutor(len(lanes))
-    heard = context.run(stack.enter_context, signals.deferred())
+    received = context.run(stack.enter_context, signals.deferred())
     try:
         for ended in pool.map(lambda group: context.copy().run(work, group), groups):
             yield from ended
     finally:
         pool.shutdown(cancel_futures=True)
         context.run(stack.close)
-    if heard:
-        raise loop.Interrupted(heard[0])
+    if received:
+        raise loop.Interrupted(received[0])
 
 
-def _fit(method: str, group: dict[int, Trial], verbose: bool) -> list[Ending]:
-    if method in _PLANNERS:
-        return _together(method, group, verbose)
-    call, endings = getattr(fit, method), dict[int, Any]()
-    for number, (arguments, workdir) in group.items():
-        with _noted(endings, number):
-            endings[number] = call(**arguments, workdir=workdir, verbose=verbose)
-    return list(endings.items())
+def _fit(method: Method, group: dict[int, Trial], verbose: bool) -> list[Ending]:
+    """A trial that is ready to train starts the next from within its call, and so waits for it.
+
+    The last to start trains all that wait. It is the last once they take a share of the device.
+    """
+    unstarted, endings = list(group), dict[int, Model | Exception]()
+    ready, outcomes = dict[int, loop.Task](), dict[int, loop.Outcome | Exception]()
+    share = memory.free_on_device() / 4
+
+    def start() -> None:
+        arguments, workdir = group[number := unstarted.pop(0)]
+        try:
+            trainer = functools.partial(train, number)
+            endings[number] = run.fit(method, arguments, workdir, verbose, trainer)
+        except Exception as error:
+            endings[number] = error
+
+    def train(number: int, task: loop.Task, verbose: bool) -> loop.Outcome:
+        ready[number] = task
+        held = sum(4 * memory.size(other.state) + _BATCH_BYTES for other in ready.values())
+        while number in ready and unstarted and held < share:
+            start()
+        if number in ready:
+            outcomes.update(zip(ready, loop.together([*ready.values()], verbose), strict=True))
+            ready.clear()
+        if isinstance(outcome := outcomes.pop(number), Exception):
+            raise outcome
+        return outcome
+
+    while unstarted:
+        start()
+    return sorted(endings.items(), key=lambda ending: ending[0])
 
 
-def _together(method: str, group: dict[int, Trial], verbose: bool) -> list[Ending]:
-    """Plans trials until their states take a share of the device, then trains those."""
-    kind, make_plan = _PLANNERS[method]
-    endings, waiting = dict[int, Any](), list(group.items())
-    while waiting:
-        with contextlib.ExitStack() as claims:
-            plans, room = dict[int, neural.Plan](), memory.free_on_device() / 4
-            while waiting and (room > 0 or not plans):
-                number, (arguments, workdir) = waiting.pop(0)
-                with _noted(endings, number):
-                    requested = kind.of({k: v for k, v in arguments.items() if k != "data"})
-                    folder = claims.enter_context(run.claim(workdir, method, requested))
-                    plans[number] = make_plan(arguments["data"], requested, folder)
-                    room -= plans[number].size
-            tasks = {number: plan.task for number, plan in plans.items() if plan.task}
-            outcomes = dict(zip(tasks, loop.together([*tasks.values()], verbose), strict=True))
-            for number, plan in plans.items():
-                with _noted(endings, number):
-                    if isinstance(outcome := outcomes.get(number), Exception):
-                        raise outcome
-                    endings[number] = plan.finish(outcome)
-    return sorted(endings.items())
-
-
-def _shape(trial: Trial) -> str:
-    """Sorting by this brings together the trials that differ only in numbers."""
-    numbers = "data", "seed", "learning_rate", "alpha", "weight_decay", "warmup"
-    return str([value for name, value in trial.arguments.items() if name not in numbers])
-
-
-@contextlib.contextmanager
-def _noted(endings: dict[int, Any], number: int) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        endings[number] = error
+def _shape(method: Method, trial: Trial) -> str:
+    """Sorting by this brings together the trials that take the same step."""
+    differing = *method.inputs, *method.shared_step
+    return str([value for name, value in trial.arguments.items() if name not in differing])

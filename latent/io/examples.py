@@ -1,4 +1,4 @@
-"""Examples as rows of numbers, whatever holds them, and their split into train, valid and test."""
+"""Examples as rows of numbers, whatever holds them."""
 
 import dataclasses
 import itertools
@@ -100,12 +100,6 @@ class Examples(NamedTuple):
         return self.names or tuple(map(str, range(len(self.x))))
 
 
-class Split(NamedTuple):
-    train: np.ndarray
-    valid: np.ndarray
-    test: np.ndarray
-
-
 def read(data: Any, settings: Dense, like: Layout | None = None, missing: bool = False) -> Examples:
     """From files, a data set, an array, a dict like an `.npz`, a data frame or an `Embedding`.
 
@@ -123,17 +117,6 @@ def read(data: Any, settings: Dense, like: Layout | None = None, missing: bool =
     if found.x.source.dtype.kind == "f":
         _require_finite(found, where, missing)
     return found
-
-
-def split(examples: Examples, seed: int) -> Split:
-    """A tenth of the rows, and 5,000 at most, to validate; likewise to test, if none are given."""
-    given = np.zeros(0, int) if examples.test is None else examples.test
-    order = np.random.default_rng(seed).permutation(np.delete(np.arange(len(examples.x)), given))
-    size = min(5000, math.ceil(len(order) / 10))
-    valid, test, train = np.split(order, [size, size if len(given) else 2 * size])
-    if len(train) < 2:
-        raise InputError(f"{len(order)} rows are too few to set some aside for testing.")
-    return Split(np.sort(train), np.sort(valid), given if len(given) else np.sort(test))
 
 
 Found = tuple[Examples, Callable[[int], str]]

@@ -45,7 +45,7 @@ class Query(NamedTuple):
     answer: Callable[[str, list[str], "FlagValues"], Iterable[str] | None]
     """From a run, a question and the flags to lines; or to None, for one about its embedding."""
     define: Callable[["FlagValues"], None] = lambda values: None
-    """Adds its flags."""
+    """Adds the flags of a built-in method."""
 
 
 class Method(NamedTuple):

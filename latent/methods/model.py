@@ -114,7 +114,7 @@ def load(run: files.Location, method: str | Method | None = None) -> Any:
     """
     folder = Path(run).expanduser().absolute()
     record = runs.read_config(folder)
-    if not (found := registry.of_run(record, method)):
+    if not (found := registry.of_run(record["experiment"], method)):
         raise InputError(
             f"{run} holds a run of {record['experiment']}, which is not built in. Give its method "
             "as module:NAME, with --experiment or to latent.load; or upgrade latent."

@@ -34,9 +34,8 @@ def find(choice: str | Method) -> Method:
     return method._replace(origin=choice) if isinstance(choice, str) else method
 
 
-def of_run(record: dict, given: str | Method | None = None) -> Method | None:
-    """The method of a run with that `config.json`. Only the user's word imports their code."""
-    name = record["experiment"]
+def of_run(name: str | None, given: str | Method | None = None) -> Method | None:
+    """The method of a run, by the name that it stores. Only the user's word imports their code."""
     if name in BUILT_IN:
         return find(name)
     return method if given and (method := find(given)).name == name else None

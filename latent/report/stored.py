@@ -88,7 +88,7 @@ def read(
     if results is None:
         results = _read(folder / "results.json", dict) if runs.is_finished(folder) else {}
     numbers = {name: x if _is_number(x) else None for name, x in results.items()}
-    return StoredRun(folder, record, numbers, registry.of_run(record, method))
+    return StoredRun(folder, record, numbers, registry.of_run(record["experiment"], method))
 
 
 def _read(path: Path, kind: type) -> Any:

@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, roc_auc_score
 
-from latent.evaluation import nodes
+from latent.methods.nodes import evaluation as nodes
 
 RNG = np.random.default_rng(0)
 

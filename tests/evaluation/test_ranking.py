@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import rankdata
 
 from latent import Diverged
-from latent.evaluation import ranking
+from latent.methods.biggraph import ranking
 
 N = 30
 EDGES = np.unique(np.random.default_rng(0).integers([N, 2, N], size=(900, 3)), axis=0)

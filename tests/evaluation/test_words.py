@@ -3,8 +3,8 @@ import pytest
 from gensim.models import KeyedVectors
 
 from latent import InputError
-from latent.evaluation import words
 from latent.io import files, questions
+from latent.methods.word2vec import evaluation as words
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import pytest
 
 import latent
 from latent.biggraph import partitions
-from latent.evaluation import ranking
-from latent.fit import graph_scores, partition_table
 from latent.io import buckets, triples
+from latent.methods.biggraph import evaluation, ranking
+from latent.methods.biggraph.partitioned import buckets, paging
 from latent.training import checkpointer, memory, paging
 from tests.fit.test_graphs import CLUBS
 
@@ -72,8 +72,8 @@ def test_parts_learn_one_space_and_streamed_ranks_are_those_of_the_whole_table(c
     assert results[prefix + "filtered_hits_at_10"] > 0.85  # Chance is 0.08.
     assert model.predict("p3_1", "in", None, 1)[0].name == "club3"
     assert len(np.unique(model.edges, axis=0)) == len(model.edges) == len(set(CLUBS))
-    sample, known = graph_scores.sample(model.types, model.settings), ranking.Known(model.edges)
-    rank = ranking.ranker(graph_scores.scorer(model.pure), known, model.types, sample)
+    sample, known = evaluation.sample(model.types, model.settings), ranking.Known(model.edges)
+    rank = ranking.ranker(evaluation.scorer(model.pure), known, model.types, sample)
     expected = ranking.report(*rank(model.params, model.test), prefix)
     assert {name: results[name] for name in expected} == pytest.approx(expected)
     assert not {"buckets", "checkpoints"} & {path.name for path in tmp_path.iterdir()}

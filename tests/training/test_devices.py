@@ -12,7 +12,7 @@ import pytest
 
 import latent
 from experiments import machines
-from latent.evaluation import ranking
+from latent.methods.biggraph import ranking
 from latent.training import checkpointer, devices, loop, memory, rounds
 from tests.training import cases
 

@@ -9,9 +9,8 @@ import scipy.sparse
 import latent
 from latent import align, draws, pca, search, svd
 from latent.biggraph import model as biggraph
-from latent.evaluation import ranking
-from latent.fit import graph_scores
 from latent.graphs import adjacency, walks
+from latent.methods.biggraph import evaluation, ranking
 from latent.svd import compiled
 from latent.training import feeds, rounds
 from tests.training import cases
@@ -59,7 +58,7 @@ IDS = np.arange(600)
 
 
 def rank(entities, relations, edges):
-    static = graph_scores.scorer(MODEL), 1, False, None, None
+    static = evaluation.scorer(MODEL), 1, False, None, None
     return ranking._beaten(biggraph.Params(entities, relations), edges, 0 * IDS, IDS, *static)
 
 

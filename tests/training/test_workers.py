@@ -6,7 +6,7 @@ import pytest
 
 import latent
 from latent import rows, threads
-from latent.fit import word_job
+from latent.methods.word2vec import job as word_job
 from latent.training import feeds, loop
 from latent.training.job import Job, Workers
 

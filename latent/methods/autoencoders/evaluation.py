@@ -2,19 +2,26 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+import jax
 import numpy as np
 
-from .. import figures, pca
-from ..evaluation import compression as rates
-from ..io import codec
-from ..io.examples import Layout
-from . import dense, neural
-from .trained import Results
+from ... import figures, pca
+from ...autoencoders import autoencoder
+from ...io import codec
+from ...io.examples import Layout, Rows
+from .. import dense_figures
+from ..model import Results
+from . import compression as rates
+from .data import Data, components, hide, noise
+from .model import AutoencoderModel, Coder
 
-Report = tuple[Results, dict[str, Callable[[], Any]]]
-"""Results, and what draws each figure."""
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Drawings = dict[str, Callable[[], "Figure"]]
+Report = tuple[Results, Drawings]
 
 MAX_RAW_NUMBERS = 1 << 26
 """In all the draws of the probe on raw inputs, above which it is left out."""
@@ -35,30 +42,70 @@ class Linear(NamedTuple):
         return pca.decode(self.params, z)
 
 
-def named(model: Any, baseline: Linear) -> list[tuple[str, Any]]:
-    return [("autoencoder", model), ("PCA", baseline)]
+def report(model: AutoencoderModel, baseline: Linear, data: Data) -> Report:
+    """The figures of every use that the model was trained for, and what draws their pictures."""
+    test, shown = data.part("test"), data.sample("test", dense_figures.SHOWN)
+    x, seed = repeated(data.sample("test")), model.settings.seed
+    results: Results = {
+        "test_squared_error": _error(model, test),
+        "pca_test_squared_error": _error(baseline, test),
+    }
+    rebuilt = {"input": shown} | _rebuilt(model, baseline, shown)
+    drawings = {"reconstructions": picture(model.layout, rebuilt, "Test rows")}
+    reports = [compression(model, data), (features(model, baseline, data), {})]
+    for use, kinds in (denoising, noise), (inpainting, hide):
+        if damage := kinds(model.settings, model.layout):
+            reports.append(use(model, baseline, x, damaged(model.coder, seed, x, damage)))
+    for more, pictures in reports:
+        results, drawings = results | more, drawings | pictures
+    return results, drawings
 
 
-def squared_error(rebuilt: np.ndarray, x: np.ndarray, counts: Any = True) -> float:
+def repeated(x: np.ndarray) -> np.ndarray:
+    """A few short rows are damaged many times over, or luck would decide their score."""
+    return np.tile(x, (max(1, min(1000 // len(x), 50_000 // x.size)), 1))
+
+
+def damaged(coder: Coder, seed: int, x: np.ndarray, kinds: tuple) -> np.ndarray:
+    model = autoencoder.Model(
+        coder.model.networks, coder.model.shape, coder.model.dim, corruptions=kinds
+    )
+    scaled = autoencoder.corrupt(jax.random.key(seed), coder.scaling.apply(x), model)
+    return coder.scaling.undo(np.asarray(scaled))
+
+
+def _error(model: AutoencoderModel | Linear, x: Rows) -> float:
+    sums = (len(b) * squared_error(model.rows(model.latents(b)), b) for b in x.blocks())
+    return sum(sums) / len(x)
+
+
+def _rebuilt(model: AutoencoderModel, baseline: Linear, x: np.ndarray) -> dict[str, np.ndarray]:
+    return {"autoencoder": model.rows(model.latents(x)), "PCA": baseline.rows(baseline.latents(x))}
+
+
+def squared_error(rebuilt: np.ndarray, x: np.ndarray, counts: np.ndarray | bool = True) -> float:
     """Summed over the features that x has and that count, and averaged over examples."""
     return float(np.square(rebuilt - x).sum(where=~np.isnan(x) & counts, dtype=float) / len(x))
 
 
-def picture(layout: Layout, rows: dict[str, np.ndarray], title: str) -> Callable[[], Any]:
-    shown = {
-        name: x[:: max(1, len(x) // dense.SHOWN)][: dense.SHOWN].copy() for name, x in rows.items()
-    }
-    return functools.partial(dense.compare, layout, shown, title)
+def picture(layout: Layout, rows: dict[str, np.ndarray], title: str) -> Callable[[], "Figure"]:
+    most = dense_figures.SHOWN
+    shown = {name: x[:: max(1, len(x) // most)][:most].copy() for name, x in rows.items()}
+    return functools.partial(dense_figures.compare, layout, shown, title)
 
 
-def denoising(model: Any, baseline: Linear, x: np.ndarray, noisy: np.ndarray) -> Report:
-    rows = {"noisy": noisy} | {name: m.rows(m.latents(noisy)) for name, m in named(model, baseline)}
+def denoising(
+    model: AutoencoderModel, baseline: Linear, x: np.ndarray, noisy: np.ndarray
+) -> Report:
+    rows = {"noisy": noisy} | _rebuilt(model, baseline, noisy)
     keys = "noisy_squared_error", "denoised_squared_error", "pca_denoised_squared_error"
     results: Results = {k: squared_error(y, x) for k, y in zip(keys, rows.values(), strict=True)}
     return results, {"denoising": picture(model.layout, {"clean": x} | rows, "Denoising")}
 
 
-def inpainting(model: Any, baseline: Linear, x: np.ndarray, masked: np.ndarray) -> Report:
+def inpainting(
+    model: AutoencoderModel, baseline: Linear, x: np.ndarray, masked: np.ndarray
+) -> Report:
     """The error is that of the hidden numbers alone."""
     hidden = np.isnan(masked)
     guesses = {"autoencoder": model.rows(model.latents(masked)), "mean": baseline.params.mean}
@@ -73,7 +120,7 @@ def inpainting(model: Any, baseline: Linear, x: np.ndarray, masked: np.ndarray) 
     }
 
 
-def compression(model: Any, data: neural.Data) -> Report:
+def compression(model: AutoencoderModel, data: Data) -> Report:
     """The step is chosen on validation rows. PCA gets as many components as suit the rate."""
     valid, x = data.sample("valid", 1000), data.sample("test")
     step = rates.coarsest_step(model.latents(valid), model.rows, valid)
@@ -83,12 +130,12 @@ def compression(model: Any, data: neural.Data) -> Report:
     peak = 1.0 if model.layout.pixels else float(np.nanmax(x) - np.nanmin(x)) or 1.0
     z = model.latents(x)
     curves = {"autoencoder": [rates.of_latents(z, step * f, model.rows, x, peak) for f in _STEPS]}
-    own = curves["autoencoder"][_STEPS.tolist().index(1)]
+    chosen = curves["autoencoder"][_STEPS.tolist().index(1)]
     curves["PCA"] = _pca_curve(data, model.settings.dim, x, peak, curves["autoencoder"][-1].bytes)
     results |= {
-        "compressed_bytes": own.bytes,
-        "compressed_psnr": own.psnr,
-        "pca_psnr_at_those_bytes": float(np.interp(own.bytes, *zip(*curves["PCA"], strict=True))),  # type: ignore[call-overload]
+        "compressed_bytes": chosen.bytes,
+        "compressed_psnr": chosen.psnr,
+        "pca_psnr_at_those_bytes": float(np.interp(chosen.bytes, *np.transpose(curves["PCA"]))),
         "file_header_bytes": len(codec.pack(z[:0], step)),
         "model_bytes": sum(array.nbytes for array in model.arrays().values()),
     }
@@ -100,26 +147,23 @@ def compression(model: Any, data: neural.Data) -> Report:
             rates.Point(point.bytes - size, point.psnr)
             for point, size in zip(points, headers, strict=True)
         ]
-        nearest = int(np.argmin([abs(point.psnr - own.psnr) for point in points]))
+        nearest = int(np.argmin([abs(point.psnr - chosen.psnr) for point in points]))
         results |= {f"jpeg_{name}": value for name, value in points[nearest]._asdict().items()}
         results["jpeg_header_bytes"] = headers[nearest]
-
-    def draw() -> Any:
-        lines: Any = {name: tuple(zip(*points, strict=True)) for name, points in curves.items()}
-        return figures.curves(lines, "Bytes an example", "PSNR, dB", xscale="log")
-
-    return results, {"compression": draw}
+    lines = {name: tuple(zip(*points, strict=True)) for name, points in curves.items()}
+    axes = "Bytes an example", "PSNR, dB"
+    return results, {"compression": functools.partial(figures.curves, lines, *axes, xscale="log")}
 
 
-def features(model: Any, baseline: Linear, data: neural.Data) -> Report:
+def features(model: AutoencoderModel, baseline: Linear, data: Data) -> Results:
     labels, each, seed = data.found.labels, model.settings.probe_labels, model.settings.seed
     if labels is None or not each:
-        return {}, {}
-    from ..evaluation import features as probes  # noqa: PLC0415
+        return {}
+    from . import probes  # noqa: PLC0415
 
     known = labels[data.split.train]
     if not 1 < len(np.unique(known)) <= min(probes.MAX_CLASSES, len(known) / 3):
-        return {}, {}
+        return {}
     rows = data.split.train[probes.few_labels(np.random.default_rng(seed), known, each)]
     test = data.split.test[:: data.spacing("test")]
     results: Results = {}
@@ -130,14 +174,12 @@ def features(model: Any, baseline: Linear, data: neural.Data) -> Report:
         train = np.stack([of(data.complete[draw]) for draw in rows])
         scores = probes.report(train, labels[rows], of(data.complete[test]), labels[test], seed)
         results |= {name + key: value for key, value in scores.items()}
-    return results, {}
+    return results
 
 
-def _pca_curve(
-    data: neural.Data, dim: int, x: np.ndarray, peak: float, most: float
-) -> list[rates.Point]:
+def _pca_curve(data: Data, dim: int, x: np.ndarray, peak: float, most: float) -> list[rates.Point]:
     """The best PSNR of any rank and step at each size, up to about `most` bytes."""
-    whole, points = neural.components(data, 4 * dim)[0], []
+    whole, points = components(data, 4 * dim)[0], []
     z, limits = Linear(whole).latents(x), (0, 1) if data.found.layout.pixels else (-np.inf, np.inf)
 
     def decode(first: np.ndarray) -> np.ndarray:

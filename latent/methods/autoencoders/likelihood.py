@@ -1,46 +1,62 @@
 """Scores a VAE on rows, in the input's own units."""
 
-from typing import Any
-
 import jax
 import numpy as np
 
-from .. import keys
-from ..autoencoders import vae as method
-from ..training import devices
-from . import neural
-from .neural_model import in_blocks
+from ... import keys
+from ...autoencoders import core, vae
+from ...io.examples import Rows
+from ...training import devices
+from ..model import Results
+from .data import LEAST_VARIANCE, Data
+from .model import Coder, VAEModel, in_blocks
 
-LEAST_VARIANCE = 1e-4
-"""Of a Gaussian decoder, as a share of the data's. Without it a likelihood has no upper bound."""
 
-
-class Judge:
+class Evaluator:
     """Means over rows, in nats of the input's own units. Constant columns are not counted."""
 
-    def __init__(self, data: neural.Data, model: method.Model, seed: int, width: int) -> None:
-        self.data, self.model, self.seed, self.width = data, model, seed, width
-        self.is_gaussian = model.loss != "bernoulli"
+    def __init__(self, data: Data, coder: Coder, seed: int) -> None:
+        self.data, self.model, self.seed, self.width = data, coder.model, seed, coder.width
+        self.is_gaussian = coder.model.loss != "bernoulli"
         self.counted = (
             (data.moments.scatter > 0) | data.found.layout.pixels | (not self.is_gaussian)
         )
         self.least = LEAST_VARIANCE * data.moments.scatter[self.counted].mean()
         self.log_scale = float(np.log(data.scaling.scale[self.counted]).sum(dtype=float))
 
-    def bounds(self, params: Any, x: Any, samples: int, valid: Any) -> tuple[float, float]:
+    def scores(self, model: VAEModel) -> Results:
+        params, settings = model.params, model.settings
+        valid, test = self.data.sample("valid"), self.data.part("test")
+        elbo, likelihood = self.bounds(params, test, settings.test_samples, valid)
+        reconstruction, kl = self.parts(params, test)
+        return {
+            "valid_score": self.bounds(params, valid, 10, valid)[0],
+            "test_elbo": elbo,
+            "test_log_likelihood": likelihood,
+            "independent_log_likelihood": self.independent(test),
+            "test_samples": settings.test_samples,
+            "test_reconstruction": reconstruction,
+            "test_kl": kl,
+            "active_units": vae.active_units(model.latents(test)),
+            "alpha": settings.alpha,
+        } | ({"decoder_variance": self.variance(params, valid)} if self.is_gaussian else {})
+
+    def bounds(
+        self, params: core.Params, x: Rows | np.ndarray, samples: int, valid: np.ndarray
+    ) -> tuple[float, float]:
         """The ELBO and the log-likelihood. A Gaussian decoder's variance is fitted to `valid`."""
         variance = self.variance(params, valid) if self.is_gaussian else 1.0
         elbo, likelihood, *_ = self._means(params, x, samples, variance)
         return elbo - self.log_scale, likelihood - self.log_scale
 
-    def parts(self, params: Any, x: Any) -> tuple[float, float]:
+    def parts(self, params: core.Params, x: Rows | np.ndarray) -> tuple[float, float]:
         """The reconstruction loss, and the KL."""
         return self._means(params, x, 1, 1.0)[2:]
 
-    def variance(self, params: Any, x: Any) -> float:
+    def variance(self, params: core.Params, x: Rows | np.ndarray) -> float:
         return float(max(self.least, self.parts(params, x)[0] / self.counted.sum()))
 
-    def independent(self, params: Any, x: Any) -> float:
+    def independent(self, x: Rows) -> float:
         """The log-likelihood under a Gaussian, or a Bernoulli, for each column by itself."""
         mean, variance = (part[self.counted] for part in self.data.moments)
         p, variance = mean.clip(1e-4, 1 - 1e-4), variance.clip(self.least)
@@ -53,11 +69,13 @@ class Judge:
 
         return float(sum(map(of_block, x.blocks())) / len(x) - self.log_scale)
 
-    def _means(self, params: Any, x: Any, samples: int, variance: float) -> Any:
+    def _means(
+        self, params: core.Params, x: Rows | np.ndarray, samples: int, variance: float
+    ) -> tuple:
         """Of each of the `Estimates`. One compiled program serves every caller."""
         params = jax.device_put(params, devices.mesh().local_devices[0])
 
-        def of_block(block: np.ndarray, number: int) -> Any:
+        def of_block(block: np.ndarray, number: int) -> vae.Estimates:
             scaled = np.where(self.counted, self.data.scaling.apply(block), np.nan)
             return _estimates(params, (self.seed, number), scaled, self.model, samples, variance)
 
@@ -66,9 +84,12 @@ class Judge:
 
 @jax.jit(static_argnums=3)
 def _estimates(
-    params: Any, numbers: Any, x: Any, model: method.Model, samples: int, variance: float
-) -> method.Estimates:
+    params: core.Params,
+    numbers: tuple,
+    x: jax.Array,
+    model: vae.Model,
+    samples: int,
+    variance: float,
+) -> vae.Estimates:
     data_key, key = jax.random.split(jax.random.fold_in(keys.key(numbers[0]), numbers[1]))
-    return method.estimates(
-        params, key, method.observe(data_key, x, model), model, samples, variance
-    )
+    return vae.estimates(params, key, vae.observe(data_key, x, model), model, samples, variance)

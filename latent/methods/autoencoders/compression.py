@@ -8,8 +8,8 @@ import numpy as np
 from jaxtyping import Float
 from PIL import Image
 
-from ..io import codec
-from ..io.images import picture
+from ...io import codec
+from ...io.images import picture
 
 
 class Point(NamedTuple):

@@ -1,1 +1,0 @@
-"""Presets: for each experiment, the fields that differ from its defaults."""
