@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..figures.axis import Axis
+from .axis import Axis
 from .stored import Run
 
 MAX_POINTS = 400

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import ImageDraw
+from matplotlib.backends.backend_agg import RendererAgg
 
 from experiments import cli
 from latent import InputError
@@ -79,13 +79,13 @@ def test_the_command_does_not_load_jax(store, python):
 
 
 def test_names_stay_text_in_figures_terminals_and_spreadsheets(monkeypatch, capsys):
-    drawn, draw = [], ImageDraw.ImageDraw.text
+    drawn, draw = [], RendererAgg.draw_text
 
-    def noted(pen, at, text, *rest, **options):
-        drawn.append(text)
-        draw(pen, at, text, *rest, **options)
+    def noted(renderer, context, x, y, text, *rest, ismath, **options):
+        drawn.append(None if ismath else text)
+        draw(renderer, context, x, y, text, *rest, ismath=ismath, **options)
 
-    monkeypatch.setattr(ImageDraw.ImageDraw, "text", noted)
+    monkeypatch.setattr(RendererAgg, "draw_text", noted)
     names = ["=1+1", "[bold]", "$x$", *(f"row{i}" for i in range(17))]
     rows = zip(names, *np.random.default_rng(0).normal(size=(3, 20)), strict=True)
     with open("in.csv", "w", newline="") as stream:

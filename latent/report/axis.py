@@ -1,4 +1,4 @@
-"""Where values fall along an axis, and its ticks: for the PNG figures and the report's curves."""
+"""Where values fall along a chart's axis, and its ticks. Pages do not import matplotlib."""
 
 import math
 from typing import NamedTuple, Self
