@@ -105,7 +105,7 @@ def write_figures(workdir: Path, figures: Mapping[str, Any]) -> None:
     for name, figure in figures.items():
         (workdir / "figures").mkdir(exist_ok=True)
         with files.atomic(workdir / "figures" / f"{name}.png") as stream:
-            figure.savefig(stream, format="png", dpi=110)
+            figure.savefig(stream, format="png", dpi="figure", pil_kwargs={"compress_level": 2})
 
 
 def read_model(workdir: Path, names: Iterable[str] = ()) -> dict[str, np.ndarray]:

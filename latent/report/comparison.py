@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..figures.kinds import COLOURS
+from ..figures import COLOURS
 from . import scores
 from .stored import Run
 

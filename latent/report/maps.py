@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..figures import kinds, project
+from ..figures import commonest, project
 from .stored import Run
 
 MAX_POINTS = 10_000
@@ -101,9 +101,9 @@ def _colours(groups: np.ndarray | None, count: int) -> tuple[list[str], np.ndarr
         return [], np.zeros(count)
     groups = groups[:count]
     if groups.dtype.kind != "U":
-        return kinds.commonest(groups)
+        return commonest(groups)
     colours = np.full(count, -1)
-    keys, colours[groups != ""] = kinds.commonest(groups[groups != ""])
+    keys, colours[groups != ""] = commonest(groups[groups != ""])
     return keys, colours
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import jinja2
 
 from ..errors import InputError
-from ..figures.kinds import COLOURS
+from ..figures import COLOURS
 from ..io import files
 from . import chance, charts, command, maps, scores, stored
 from .comparison import Comparison
