@@ -11,7 +11,7 @@ from typing import Any
 import jinja2
 
 from ..errors import InputError
-from ..figures.kinds import COLOURS
+from ..figures import COLOURS
 from ..io import files
 from ..methods import Method
 from . import charts, command, maps, scores, stored
