@@ -24,7 +24,7 @@ from . import command
 if TYPE_CHECKING:
     from latent.methods.model import Model
 
-Presets = Mapping[str, Mapping[str, object]]
+Presets = Mapping[str, Mapping[str, Any]]
 """The fields that differ from the defaults, under each preset's name."""
 
 _MACHINES = (

@@ -8,8 +8,9 @@ import pytest
 
 import latent
 from latent import search
-from latent.evaluation import retrieval, words
 from latent.methods.align.settings import Align
+from latent.methods.pca.evaluation import neighbours_kept
+from latent.methods.word2vec import evaluation as words
 
 pytestmark = pytest.mark.usefixtures("one_device")
 
@@ -35,7 +36,7 @@ def compiles():
 
 def test_questions_of_every_size_compile_nothing():
     maps = {"rotation": np.eye(7)}
-    model = latent.fit.AlignModel.of({}, {}, Align(), EMBEDDING, EMBEDDING, maps)
+    model = latent.fit.AlignModel.of(Align(), EMBEDDING, EMBEDDING, maps)
     with compiles() as made:
         for n in range(4, 12):
             names = EMBEDDING.names[:n]
@@ -44,7 +45,7 @@ def test_questions_of_every_size_compile_nothing():
             EMBEDDING.arithmetic(names, k=n)
             EMBEDDING.analogy(*names[:3], k=n, method="3cosmul")
             words.analogies(EMBEDDING.names, X, {"s": [names[:4]] * n}, words=n)
-            retrieval.neighbours_kept(X, X[:, :3], np.arange(n))
+            neighbours_kept(X, X[:, :3], np.arange(n))
             assert model.translate("w1", n)[0][0] == "w1"
             model.evaluate([(name, name) for name in names])
     assert made == []

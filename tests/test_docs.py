@@ -2,10 +2,10 @@ import inspect
 import pkgutil
 import re
 import shlex
-import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from experiments import cli, command, launch
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("one_device")
 ROOT = Path(__file__).parent.parent
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 FILE = re.compile(r"# (\S+\.py)\n")
-"""A block that starts with such a comment is a file to add to a checkout."""
+"""A block that starts with such a comment is a module of the user's own."""
 JOINING = re.compile(r"--(coordinator|processes|process)=")
 """These flags are taken out before a command sees its own."""
 
@@ -32,30 +32,41 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             exec(code, {})
 
 
-def test_three_new_files_add_a_method(python, tmp_path):
-    for package in ("latent", "experiments"):
-        shutil.copytree(ROOT / package, tmp_path / package)
-    new = {m[1]: code for code in blocks("extending.md", "python") if (m := FILE.match(code))}
-    assert len(new) == 3 and not any((ROOT / name).exists() for name in new)
-    for name, code in new.items():
-        (tmp_path / name).write_text(code)
+def test_one_file_of_the_users_own_is_a_method(python, tmp_path):
+    [(name, code)] = ((m[1], x) for x in blocks("extending.md", "python") if (m := FILE.match(x)))
+    assert len(code.splitlines()) <= 40
+    (tmp_path / name).write_text(code + "print('Imported.')")
+    np.save(tmp_path / "rows.npy", rows := np.random.default_rng(0).normal(size=(50, 3)))
     script = """
-import sys, latent
-from experiments.cli import dispatch
-dispatch([]), dispatch(["kmeans", "--help"])
-assert "jax" not in sys.modules
-dispatch("kmeans --config.dim=4 --workdir=run".split())
-dispatch("query run 0 --k=1".split()), dispatch("export run v.txt".split())
-dispatch("report run".split())
-dispatch("sweep kmeans --grid=dim=2,8 --workdir=sweep".split())
-model = latent.load("run")
-assert isinstance(model, latent.fit.KMeansModel) and model.centres.shape == (4, 64)
+from experiments import cli, command
+def main(_):
+    cli.dispatch("kmeans:METHOD --help".split())
+    cli.dispatch("kmeans:METHOD --config.data=rows.npy --config.dim=4 --workdir=run".split())
+    cli.dispatch("sweep kmeans:METHOD --config.data=rows.npy --grid=dim=2,8 --workdir=s".split())
+    cli.dispatch("report s --experiment=kmeans:METHOD".split())
+command.execute(main, [])
 """
-    process = python("-c", script)
-    out, errors = process.communicate()
-    assert process.returncode == 0, errors
-    assert re.search(r"kmeans +Describe rows", out) and "--config.dim=10" in out
-    assert "report.html" in out and "latent kmeans --config.dim=8" in out
+    out, errors = python("-c", script).communicate()
+    assert "--config.dim=10" in out and "Centres." in out, errors
+    assert "latent kmeans:METHOD --config.data=rows.npy --config.dim=8" in out
+    assert re.search(r"run +dim +valid_score +test_squared_error", out)
+    assert "<span>kmeans:METHOD</span>" in (tmp_path / "run/report.html").read_text()
+
+    script = """
+import latent, pytest
+from experiments.cli import dispatch
+for words in ("query run 0 --k=1", "export run v.txt", "report run"):
+    dispatch(words.split())
+with pytest.raises(latent.InputError, match="not built in"):
+    latent.load("run")
+print("Not yet.")
+latent.load("run", "kmeans:METHOD").save("copy")
+"""
+    out, errors = python("-c", script).communicate()
+    assert out.endswith("Not yet.\nImported.\n") and not errors, errors
+    centres = np.load(tmp_path / "copy/model.npz")["centres"]
+    distances = np.linalg.norm(rows[:, None] - centres[None], axis=2)
+    np.testing.assert_allclose(np.load(tmp_path / "copy/embeddings.npy"), distances, atol=1e-5)
 
 
 def commands():
@@ -63,6 +74,8 @@ def commands():
     for page in PAGES:
         for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
             if found := re.search(r"(?:^|\s|bin/)latent ([a-z][^|&;<>]*)", line.partition(" #")[0]):
+                if ":METHOD" in line:  # The test above runs these.
+                    continue
                 words = shlex.split(re.sub(r"\$\{?\w+\}?", "1", found[1].removesuffix("auto'")))
                 yield pytest.param(words, id=f"{page}: {' '.join(words)}")
 

@@ -50,7 +50,7 @@ def ranking(flags: list[str], scratch: Path) -> list[measure.Side]:
     ]
 
 
-def _ours(flags: list[str], scratch: Path) -> tuple[measure.Cost, dict, triples.Graph]:
+def _ours(flags: list[str], scratch: Path) -> tuple[measure.Cost, dict, triples.KnowledgeGraph]:
     run = scratch / "run"
     cost = measure.python(["-m", biggraph.__name__, *flags, f"--workdir={run}"], scratch)
     config = json.loads((run / "config.json").read_text())["config"]
@@ -58,7 +58,9 @@ def _ours(flags: list[str], scratch: Path) -> tuple[measure.Cost, dict, triples.
     return cost, measure.results(run), graph
 
 
-def _peer(name: str, amount: int, graph: triples.Graph, scratch: Path) -> tuple[measure.Cost, dict]:
+def _peer(
+    name: str, amount: int, graph: triples.KnowledgeGraph, scratch: Path
+) -> tuple[measure.Cost, dict]:
     for split in triples.SPLITS:
         lines = (f"e{s}\tr{r}\te{d}\n" for s, r, d in getattr(graph, split).tolist())
         (scratch / f"{split}.tsv").write_text("".join(lines))

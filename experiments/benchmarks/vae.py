@@ -40,12 +40,13 @@ def _export(scratch: Path) -> None:
     """The run's own rows, for the peer."""
     import numpy as np  # noqa: PLC0415
 
+    from latent import splits  # noqa: PLC0415
     from latent.io import examples  # noqa: PLC0415
     from latent.settings import Dense  # noqa: PLC0415
 
     config = json.loads((scratch / "run/config.json").read_text())["config"]
     found = examples.read(config["data"], Dense())
-    split = examples.split(found, config["seed"])
+    split = splits.rows(len(found.x), found.test, config["seed"])
     np.savez(scratch / "rows.npz", train=found.x[split.train], test=found.x[split.test])
 
 

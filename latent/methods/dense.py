@@ -132,5 +132,5 @@ def stored(folder: Path) -> tuple[Layout, Embedding, dict[str, np.ndarray], Arra
     """What `DenseModel.write` wrote: the layout, the embedding, the arrays and the notes."""
     shape, columns, pixels = map(runs.read_json(folder / "layout.json").get, Layout._fields)
     arrays = runs.read_model(folder)
-    notes = {name: arrays.pop(name) for name in ("groups", "seen") if name in arrays}
+    notes: Arrays = {name: arrays.pop(name) for name in ("groups", "seen") if name in arrays}
     return Layout(tuple(shape), tuple(columns), pixels), Embedding.load(folder), arrays, notes

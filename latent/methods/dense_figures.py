@@ -1,17 +1,21 @@
 """The figures that the methods for rows of numbers share."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .. import figures
 from ..io.examples import Examples, Layout
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 SHOWN = 12
 """Examples in a row of a figure."""
 
 
-def compare(layout: Layout, rows: Mapping[str, np.ndarray], title: str) -> "figures.Figure":
+def compare(layout: Layout, rows: Mapping[str, np.ndarray], title: str) -> "Figure":
     """A figure of flat examples under their headings: as images, or the first as a heat map."""
     if layout.pixels:
         return figures.pictures({k: x.reshape(-1, *layout.shape) for k, x in rows.items()}, title)
@@ -26,7 +30,7 @@ def compare(layout: Layout, rows: Mapping[str, np.ndarray], title: str) -> "figu
     return figures.heatmap(lines, layout.column_names, f"{title}, in standard deviations")
 
 
-def latent_map(z: np.ndarray, found: Examples, title: str) -> "figures.Figure":
+def latent_map(z: np.ndarray, found: Examples, title: str) -> "Figure":
     points = np.pad(z[:, :2], [(0, 0), (0, 2 - len(z[0, :2]))])
     spaced = (
         np.unique(np.geomspace(1, len(z), 40).astype(int)) - 1 if len(z) > 60 else range(len(z))

@@ -17,7 +17,7 @@ from . import custom, registry, summaries
 from .method import Method
 
 if TYPE_CHECKING:
-    from ..figures import Figure
+    from matplotlib.figure import Figure
 
 S = TypeVar("S", bound=Settings)
 

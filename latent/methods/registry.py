@@ -29,8 +29,10 @@ def find(choice: str | Method) -> Method:
         raise InputError(f"{choice} is not a latent.methods.Method.")
     if not method.name.isidentifier():
         raise InputError(f"A method's name is one word, not {method.name!r}.")
-    if method.name in BUILT_IN and method is not find(method.name):
-        raise InputError(f"{method.name} is a built-in method's name. Give yours another.")
+    if method.name in BUILT_IN:
+        if method is not find(method.name):
+            raise InputError(f"{method.name} is a built-in method's name. Give yours another.")
+        return method
     return method._replace(origin=choice) if isinstance(choice, str) else method
 
 

@@ -131,7 +131,7 @@ def fit(
         read = time.monotonic()
         model = stages.train()
         trained = time.monotonic()
-        results = _plain(stages.score(model) | model.results)
+        results = _plain({"valid_score": None} | stages.score(model) | model.results)
         results["read_seconds"], results["train_seconds"] = read - began, trained - read
         results["evaluate_seconds"] = time.monotonic() - trained
 
@@ -229,5 +229,6 @@ def _require_agreement(record: dict) -> None:
 
 
 def _plain(results: Results) -> Results:
-    """NumPy's and JAX's scalars as Python's."""
-    return {name: np.asarray(value).item() for name, value in results.items()}
+    """As JSON can hold them: Python's own numbers, and None for one that is not finite."""
+    known = {name: x for name, x in results.items() if x is not None and np.isfinite(x)}
+    return dict.fromkeys(results) | {name: np.asarray(x).item() for name, x in known.items()}

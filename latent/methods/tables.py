@@ -90,7 +90,7 @@ def to_host(params: P, *lengths: int | None) -> P:
 
 
 def _over(table: jax.Array, old: np.ndarray) -> jax.Array:
-    def shard(index: tuple[slice, ...]) -> np.ndarray:
+    def shard(index: Any) -> np.ndarray:
         first, last, _ = index[0].indices(len(table))
         return np.pad(old[first:last], [(0, last - first - len(old[first:last])), (0, 0)])
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..io import corpus as corpora
@@ -10,14 +11,16 @@ from ..io import vector_folder
 from ..settings import Counting
 from ..text.vocabulary import BREAK
 from . import sharing
-from .word2vec.settings import Word2Vec
+
+if TYPE_CHECKING:
+    from .word2vec.settings import Word2Vec
 
 log = logging.getLogger(__name__)
 
 
 def read(
     data: corpora.Text,
-    settings: Counting | Word2Vec,
+    settings: "Counting | Word2Vec",
     folder: Path | None,
     known: Sequence[str] = (),
 ) -> corpora.Corpus:

@@ -1,4 +1,3 @@
-import importlib
 import json
 import signal
 import time
@@ -7,7 +6,7 @@ import numpy as np
 import pytest
 
 import latent
-from experiments import cli, launch, netmf, show, word2vec
+from experiments import cli, launch, netmf, pca, word2vec
 from latent.io import runs
 
 
@@ -170,30 +169,25 @@ def test_the_built_in_set_stands_in_only_for_missing_input():
     assert netmf.EXPERIMENT.arguments(config)["labels"] is None
 
 
-@pytest.mark.parametrize("name", ["planted", "run", "load", "PCAModel"])
+@pytest.mark.parametrize("name", ["planted", "method", "PCAModel", "latent.methods.pca:METHOD"])
 def test_a_run_can_name_nothing_but_a_fitting_call(tmp_path, name):
     runs.write_config(tmp_path, experiment=name, requested={})
-    with pytest.raises(latent.InputError, match="Upgrade"):
+    with pytest.raises(latent.InputError, match="not built in"):
         latent.load(tmp_path)
 
 
 def test_every_experiment_has_a_fitting_call_and_sound_presets():
-    assert set(cli.EXPERIMENTS) == set(latent.fit.MODELS)
     for name in cli.EXPERIMENTS:
-        experiment = importlib.import_module(f"experiments.{name}").EXPERIMENT
+        experiment = launch.find(name)
         assert experiment.name == name == getattr(latent.fit, name).__name__
         for preset in experiment.presets:
             experiment.parse([f"--config={preset}"])
 
 
 def test_a_report_is_named_only_if_it_is_there(tmp_path, capsys):
-    show.place(tmp_path)
+    model, config = latent.fit.pca(np.eye(9)), pca.EXPERIMENT.config()
+    pca.EXPERIMENT.show(model, config, tmp_path)
     assert "report.html" not in capsys.readouterr().out
     (tmp_path / "report.html").touch()
-    show.place(tmp_path)
+    pca.EXPERIMENT.show(model, config, tmp_path)
     assert "report.html" in capsys.readouterr().out
-
-
-def test_a_fitting_call_is_found_whatever_its_defaults():
-    source = "\ndef tsne(data, *, names=(), workdir=None, size=(1, 2), **settings) -> TSNEModel:"
-    assert latent.fit._CALL.findall(source) == [("tsne", "TSNEModel")]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import latent
-from experiments import cli, leaderboard, pca
+from experiments import cli, leaderboard
 
 X = np.random.default_rng(0).normal(size=(50, 4))
 SWEEP = ["sweep", "pca", "--config.data=x.npy", "--workdir=s"]
@@ -14,7 +14,7 @@ SWEEP = ["sweep", "pca", "--config.data=x.npy", "--workdir=s"]
 @pytest.fixture(autouse=True)
 def rows(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("latent.fit.components._figures", lambda *_: {})
+    monkeypatch.setattr("latent.methods.pca.figures.draw", lambda *_: {})
     np.save("x.npy", X)
 
 
@@ -72,11 +72,12 @@ def test_a_mistake_stops_the_sweep_before_it_starts(tmp_path, flag, message):
 
 
 def test_a_fault_in_printing_a_trial_does_not_stop_the_others(tmp_path, monkeypatch, capsys):
-    def ending(model, is_demo):
+    def summary(model, examples):
         if model.settings.dim == 1:
             raise latent.InputError("Nothing to show.")
+        return []
 
-    monkeypatch.setattr(pca, "EXPERIMENT", pca.EXPERIMENT._replace(ending=ending))
+    monkeypatch.setattr(latent.fit.PCAModel, "summary", summary)
     cli.dispatch([*SWEEP, "--grid=dim=1,2"])
     assert capsys.readouterr().out.endswith("--config.dim=2\n")
     assert "Nothing to show." in (tmp_path / "s/trial-0000.log").read_text()

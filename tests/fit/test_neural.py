@@ -10,10 +10,10 @@ from scipy.stats import norm
 
 import latent
 from experiments import cli
-from latent.fit import neural, uses
-from latent.io import examples
+from latent import splits
+from latent.methods.autoencoders import data
+from latent.methods.autoencoders import evaluation as uses
 from latent.methods.autoencoders.settings import Autoencoder
-from latent.settings import Dense
 from latent.training import checkpointer, loop
 
 pytestmark = pytest.mark.usefixtures("one_device")
@@ -23,7 +23,7 @@ T = RNG.uniform(-2, 2, 500)
 CURVE = np.c_[T, T**2, np.sin(2 * T), np.cos(T)] + 0.02 * RNG.normal(size=(500, 4))
 TABLE = pd.DataFrame(CURVE * [1e4, 1, 1, 1] + [1e10, 0, 0, 0], columns=list("abcd")).assign(e=7.0)
 BARS = np.uint8(255 * (np.arange(6)[:, None] == RNG.integers(6, size=(200, 1, 1))) * np.ones(5))
-SPLIT = examples.split(examples.read(CURVE, Dense()), 0)
+SPLIT = splits.rows(len(CURVE), np.zeros(0, int), 0)
 QUICK = {"epochs": 2, "compress": False, "hidden": "8"}
 
 
@@ -205,16 +205,15 @@ def test_what_cannot_work_is_refused(method, options, message):
         getattr(latent.fit, method)(CURVE, **options)
 
 
-def test_a_continued_run_holds_out_no_row_that_an_earlier_one_trained_on(tmp_path):
+def test_a_continued_run_holds_out_no_row_that_an_earlier_one_trained_on(tmp_path, monkeypatch):
+    seen, components = [], data.components
+    monkeypatch.setattr(data, "components", lambda *x: seen.append(x[0]) or components(*x))
     x, quick = np.random.default_rng(0).normal(size=(200, 4)), Autoencoder(hidden="4", epochs=1)
 
     def split(rows, name, **start):
         settings = {**vars(quick), "compress": False, **start}
         latent.fit.autoencoder(x[rows], workdir=tmp_path / name, **settings)
-        data = neural.prepare(
-            x[rows], Autoencoder(**settings), latent.fit.AutoencoderModel, None, "autoencoder"
-        )[0]
-        return [set(rows[part]) for part in data.split]
+        return [set(rows[part]) for part in seen[-1].split]
 
     first = split(np.arange(100), "a")
     second = split(np.arange(50, 150), "b", init_from=tmp_path / "a")

@@ -7,10 +7,10 @@ import pytest
 
 import latent
 from latent.biggraph import partitions
-from latent.io import buckets, triples
+from latent.io import triples
 from latent.methods.biggraph import evaluation, ranking
-from latent.methods.biggraph.partitioned import buckets, paging
-from latent.training import checkpointer, memory, paging
+from latent.methods.biggraph.partitioned import buckets, paging, table
+from latent.training import checkpointer, memory
 from tests.fit.test_graphs import CLUBS
 
 QUICK = {"dim": 16, "epochs": 12, "batch_size": 64, "partitions": 4}
@@ -18,11 +18,11 @@ QUICK = {"dim": 16, "epochs": 12, "batch_size": 64, "partitions": 4}
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    """So that parts, listed edges and rivals each come in several."""
+    """So that parts, listed edges and candidates each come in several."""
     monkeypatch.setattr(paging, "_BLOCK", 16 * 13)
     monkeypatch.setattr(buckets, "_BLOCK", 100)
     monkeypatch.setattr(buckets, "_NAME_BYTES", 100)
-    monkeypatch.setattr(partition_table, "_WINDOW", 16 * 50)
+    monkeypatch.setattr(table, "_WINDOW", 16 * 50)
 
 
 @pytest.mark.parametrize("parts", [2, 3, 7])
@@ -101,7 +101,7 @@ def test_a_kill_at_any_stage_resumes_to_the_same_bits(tmp_path, monkeypatch):
         (buckets, "_deal", 1),  # In the import.
         (paging.Parts, "_exchange", 6),  # After parts that no checkpoint lists were written.
         (paging.Parts, "store", 2),  # Between storing the parts and their checkpoint.
-        (partition_table.Entities, "blocks", 1),  # In the export.
+        (table.Entities, "blocks", 1),  # In the export.
     ]:
         original, count = getattr(owner, name), itertools.count(1)
 

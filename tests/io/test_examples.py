@@ -244,7 +244,7 @@ def test_idx_files_give_pixels_labels_and_their_own_test_part(tmp_path):
     found = examples.read(tmp_path, Dense())
     np.testing.assert_allclose(found.x[:], x.reshape(9, 6) / 255)
     np.testing.assert_array_equal(found.labels, x[:, 0, 0])
-    assert list(examples.split(found, 0).test) == [6, 7, 8]
+    assert list(found.test) == [6, 7, 8]
 
 
 def test_array_and_vector_files(tmp_path):
@@ -303,9 +303,3 @@ def test_image_names_cannot_leave_the_output_folder(tmp_path):
         "out/root.png",
         "out/up.png",
     ]
-
-
-@given(st.integers(4, 300), st.integers(0, 9))
-def test_a_split_has_every_row_once(n, seed):
-    split = examples.split(examples.read(np.ones((n, 1)), Dense()), seed)
-    assert sorted(np.concatenate(split)) == list(range(n)) and all(map(len, split))

@@ -9,6 +9,7 @@ from selenium.webdriver import ActionChains, Keys
 
 import latent
 from latent import report
+from latent.methods.biggraph.settings import BigGraph
 from latent.methods.pca.settings import PCA
 
 CHROMIUM, DRIVER = shutil.which("chromium"), shutil.which("chromedriver")
@@ -135,7 +136,9 @@ def test_markup_stays_text_in_a_trained_run_and_in_a_comparison(tmp_path, visit)
 
 def test_display_names_are_searched_and_a_narrow_page_does_not_overflow(store, visit):
     results = {"test_filtered_" + "long_" * 20: 0.5, "valid_score": 0.1}
-    folder = store(results, data="x" * 300, table=(["Q1", "Q2"], np.eye(2)), losses=[2, 1])
+    folder = store(
+        results, kind=BigGraph, data="x" * 300, table=(["Q1", "Q2"], np.eye(2)), losses=[2, 1]
+    )
     (folder / "names.json").write_text(json.dumps({"entity_labels": {"Q2": "Lisbon"}}))
     page = visit(report.rebuild(folder))
     assert search(page, "lisb") == ["Lisbon · Q2"]

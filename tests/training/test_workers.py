@@ -7,6 +7,7 @@ import pytest
 import latent
 from latent import rows, threads
 from latent.methods.word2vec import job as word_job
+from latent.methods.word2vec.settings import Word2Vec
 from latent.training import feeds, loop
 from latent.training.job import Job, Workers
 
@@ -92,7 +93,7 @@ def test_a_run_with_workers_resumes_bit_for_bit(tmp_path, monkeypatch):
 def test_the_workers_that_are_chosen(architecture, cores, trained, workers, monkeypatch):
     monkeypatch.setattr(threads, "cores", lambda: cores)
     monkeypatch.setattr(word_job.jax, "device_count", lambda: 1)
-    settings = latent.settings.Word2Vec(architecture=architecture)
+    settings = Word2Vec(architecture=architecture)
     assert word_job.optimization(settings, int(trained), int(trained))["workers"] == workers
     frozen = latent.settings.Word2Vec(architecture=architecture, init_from="run", freeze=True)
     assert word_job.optimization(frozen, int(trained), int(trained))["workers"] == 1

@@ -151,7 +151,9 @@ def embedding(source: Vectors, settings: Align) -> Embedding:
 def dictionary(source: Dictionary, encoding: str) -> list[tuple[str, str]]:
     """Pairs of names, from files, a dict or rows."""
     if not isinstance(source, str | os.PathLike):
-        rows = source.items() if isinstance(source, dict) else () if source is None else source
+        rows: Iterable = (
+            source.items() if isinstance(source, dict) else () if source is None else source
+        )
         return [(str(a), str(b)) for a, b, *_ in rows]
     pairs = []
     for file in datasets.find(source) if source else ():

@@ -51,7 +51,7 @@ def report(model: AutoencoderModel, baseline: Linear, data: Data) -> Report:
         "pca_test_squared_error": _error(baseline, test),
     }
     rebuilt = {"input": shown} | _rebuilt(model, baseline, shown)
-    drawings = {"reconstructions": picture(model.layout, rebuilt, "Test rows")}
+    drawings: Drawings = {"reconstructions": picture(model.layout, rebuilt, "Test rows")}
     reports = [compression(model, data), (features(model, baseline, data), {})]
     for use, kinds in (denoising, noise), (inpainting, hide):
         if damage := kinds(model.settings, model.layout):
@@ -150,7 +150,7 @@ def compression(model: AutoencoderModel, data: Data) -> Report:
         nearest = int(np.argmin([abs(point.psnr - chosen.psnr) for point in points]))
         results |= {f"jpeg_{name}": value for name, value in points[nearest]._asdict().items()}
         results["jpeg_header_bytes"] = headers[nearest]
-    lines = {name: tuple(zip(*points, strict=True)) for name, points in curves.items()}
+    lines: dict = {name: tuple(zip(*points, strict=True)) for name, points in curves.items()}
     axes = "Bytes an example", "PSNR, dB"
     return results, {"compression": functools.partial(figures.curves, lines, *axes, xscale="log")}
 

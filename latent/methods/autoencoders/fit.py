@@ -68,7 +68,7 @@ class _Stages(dense.Stages[N, M]):
         with custom.user_errors(settings):
             return Coder(settings, self.found.layout, self.data.scaling, settings.own_network)
 
-    def trainable(self, **fields: object) -> autoencoder.Model | vae.Model:
+    def trainable(self, **fields: Any) -> Any:
         """The pure model with its optimiser, and the other `fields` that only training needs."""
         settings = self.settings
         with custom.user_errors(settings):
@@ -76,7 +76,7 @@ class _Stages(dense.Stages[N, M]):
                 job.adamw if settings.optimizer == "adamw" else custom.optimizer(settings.optimizer)
             )
         fields |= {"optimizer": make, "freeze_encoder": settings.freeze}
-        return dataclasses.replace(self.coder.model, **fields)  # type: ignore[arg-type]
+        return dataclasses.replace(self.coder.model, **fields)
 
     def descend(
         self,
@@ -85,7 +85,7 @@ class _Stages(dense.Stages[N, M]):
         start: core.Anchor | None,
         score: Callable[[core.Params], float],
     ) -> M:
-        """Trains from `start`, and keeps the params with the best `score`, which may be the first."""
+        """Trains from `start`, and keeps the params with the best `score`, even the first."""
         settings, (train, valid, _) = self.settings, self.split
         made, state = (
             job.job(pure, self.data.part("train"), self.data, settings),

@@ -45,7 +45,7 @@ def adamw(rate: ArrayLike, weight_decay: ArrayLike = 0.0) -> optax.GradientTrans
 class Step:
     """A value and not a closure, so that trials can be seen to take the same step.
 
-    What may differ between those trials comes in `numbers`. A VAE goes through its `alphas` in turn.
+    What may differ between them comes in `numbers`. A VAE goes through its `alphas` in turn.
     """
 
     model: autoencoder.Model | vae.Model

@@ -29,7 +29,7 @@ class Evaluator:
         valid, test = self.data.sample("valid"), self.data.part("test")
         elbo, likelihood = self.bounds(params, test, settings.test_samples, valid)
         reconstruction, kl = self.parts(params, test)
-        return {
+        results: Results = {
             "valid_score": self.bounds(params, valid, 10, valid)[0],
             "test_elbo": elbo,
             "test_log_likelihood": likelihood,
@@ -39,7 +39,10 @@ class Evaluator:
             "test_kl": kl,
             "active_units": vae.active_units(model.latents(test)),
             "alpha": settings.alpha,
-        } | ({"decoder_variance": self.variance(params, valid)} if self.is_gaussian else {})
+        }
+        if self.is_gaussian:
+            results["decoder_variance"] = self.variance(params, valid)
+        return results
 
     def bounds(
         self, params: core.Params, x: Rows | np.ndarray, samples: int, valid: np.ndarray

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import numpy as np
@@ -74,7 +75,9 @@ class Batcher:
         places = ends[:-1, None] + np.arange(self.size)
         return np.where(places < ends[1:, None], places, -1).reshape(steps, self.chunks, self.size)
 
-    def make(self, key: draws.Key, dealt: tuple, pool: negatives.Pool) -> negatives.Chunks:
+    def make(
+        self, key: draws.Key, dealt: tuple[Any, Any], pool: negatives.Pool
+    ) -> negatives.Chunks:
         batches = negatives.corrupt(key, *dealt, pool, self.count)
         # Devices share a chunk's edges, unless its edges are each other's negatives, or SGD would
         # count its negatives as repeats. Then some devices get empty chunks.

@@ -74,8 +74,7 @@ class Stages(run.Stages[W, NodeModel]):
                 f"{lost:,} nodes have edges but a zero vector. A larger dim may reach them."
             )
         train, valid, test = (network.edges[rows] for rows in self.split)
-        results: Results = {"valid_score": None}
-        results |= evaluation.links(x, self.trained_on, train, valid, test, seed)
+        results: Results = {**evaluation.links(x, self.trained_on, train, valid, test, seed)}
         if len(network.classes) > 1 and network.labels.nnz >= 10:
             results |= evaluation.classification(x, network.labels, seed)
         results |= {"nodes": len(x), "edges": len(network.edges), "test_edges": len(test)}

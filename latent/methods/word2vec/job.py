@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import jax
 import numpy as np
@@ -17,11 +17,13 @@ from ...text import epochs, windows, word2vec
 from ...training import devices, loop
 from ...training.job import Draw, Job, Source, Workers
 from .. import custom, tables
-from ..nodes.settings import Node2Vec
 from ..run import Run
 from .settings import Word2Vec
 
-SkipGram = Word2Vec | Node2Vec
+if TYPE_CHECKING:
+    from ..nodes.settings import Node2Vec
+
+SkipGram: TypeAlias = "Word2Vec | Node2Vec"
 """The settings of the methods that train on lines of tokens."""
 
 ROUND = {"skipgram": 1_000_000, "cbow": 2_000_000}

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from latent.evaluation import retrieval
+from latent.methods.lsa import evaluation as retrieval
+from latent.methods.pca.evaluation import neighbours_kept
 
 RNG = np.random.default_rng(0)
 
@@ -23,7 +24,5 @@ def test_a_constant_score_earns_the_base_rate_wherever_the_answers_are():
 def test_a_rotation_keeps_all_neighbours_and_noise_keeps_few():
     x, rows = RNG.normal(size=(300, 8)), np.arange(50)
     rotated = x @ np.linalg.qr(RNG.normal(size=(8, 8)))[0]
-    assert retrieval.neighbours_kept(x, rotated, rows) == 1
-    assert retrieval.neighbours_kept(x, RNG.normal(size=(300, 8)), rows) == pytest.approx(
-        0.03, abs=0.03
-    )
+    assert neighbours_kept(x, rotated, rows) == 1
+    assert neighbours_kept(x, RNG.normal(size=(300, 8)), rows) == pytest.approx(0.03, abs=0.03)
