@@ -12,6 +12,9 @@ import numpy as np
 
 State = TypeVar("State")
 
+MAX_INT32 = 2**31 - 1
+"""JAX indexes arrays, and counts steps, in 32 bits."""
+
 
 def library(*values: Any) -> Any:
     """`jax.numpy` if any of the values is its array, and otherwise `numpy`."""
@@ -21,6 +24,21 @@ def library(*values: Any) -> Any:
 def is_jax(x: Any) -> bool:
     """Whether x is a JAX array, or stands for one in a trace."""
     return isinstance(x, getattr(sys.modules.get("jax"), "Array", ()))
+
+
+def is_traced(*values: Any) -> bool:
+    """Whether any of the values is under a JAX transform, so that NumPy cannot read it."""
+    return any(is_jax(x) and isinstance(x, sys.modules["jax"].core.Tracer) for x in values)
+
+
+def devices(axis_name: str | None) -> int:
+    """How many lie along that axis; 1 if there is none."""
+    return 1 if axis_name is None else sys.modules["jax"].lax.axis_size(axis_name)
+
+
+def summed(values: Any, axis_name: str | None) -> Any:
+    """The sum over devices, if there is an axis of them."""
+    return values if axis_name is None else sys.modules["jax"].lax.psum(values, axis_name)
 
 
 def real() -> np.dtype:

@@ -22,6 +22,11 @@ def key(*numbers: int) -> Key:
     return np.random.SeedSequence([len(numbers), *numbers]).generate_state(2)
 
 
+def seeded(seed: Any) -> Key:
+    """A key from a 32-bit seed, which may be traced."""
+    return fold(np.zeros(2, np.uint32), seed)
+
+
 def key_from(rng: np.random.Generator) -> Key:
     return rng.integers(RANGE, size=2, dtype=np.uint32)
 

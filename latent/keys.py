@@ -25,7 +25,7 @@ def _bits(key: draws.Key, width: int, shape: tuple[int, ...]) -> jax.Array:
 
 _DRAWS = define_prng_impl(
     key_shape=(2,),
-    seed=lambda seed: draws.fold(np.zeros(2, np.uint32), seed),
+    seed=draws.seeded,
     split=lambda key, shape: draws.bits(key, (*shape, 2)),
     random_bits=_bits,
     fold_in=draws.fold,

@@ -51,11 +51,6 @@ def gather_updates(
     return update if axis_name is None else jax.lax.all_gather(update, axis_name, tiled=True)
 
 
-def summed(values: Any, axis_name: str | None) -> Any:
-    """The sum over devices, if there is an axis of them."""
-    return values if axis_name is None else jax.lax.psum(values, axis_name)
-
-
 def sgd(max_repeats: float = 2.0) -> Optimizer:
     """Gradient descent in which a row takes at most `max_repeats` gradients' worth of a step.
 

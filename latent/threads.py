@@ -31,9 +31,11 @@ def reuse_pages() -> None:
     np.empty(31 << 20, np.uint8)
 
 
-def ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map`, with a few of the coming items under way in other threads."""
-    count, coming = min(cores(), MOST), collections.deque[Future]()
+def ahead(
+    work: Callable[[Item], Result], items: Iterable[Item], most: int = MOST
+) -> Iterator[Result]:
+    """`map`, with the coming items under way in other threads, so many at `most`."""
+    count, coming = min(cores(), most), collections.deque[Future]()
     with ThreadPoolExecutor(count) as pool:
         for item in items:
             coming.append(pool.submit(work, item))

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from .. import arrays
 from ..search import dot
 from .hubs import NEIGHBOURS
 from .maps import Rows, Square, normalize, procrustes
@@ -109,7 +110,7 @@ def _nearest_rotation(m: Square) -> Square:
 def _profiles(x: Rows) -> Float[Array, "n bins"]:
     """The sorted rows of sqrt(x x^T), normalised. On a CPU, NumPy sorts far faster than XLA."""
     root = _root_of_gram(x)
-    on_host = jax.default_backend() == "cpu" and not isinstance(root, jax.core.Tracer)
+    on_host = jax.default_backend() == "cpu" and not arrays.is_traced(root)
     return _binned(np.sort(np.asarray(root)) if on_host else jnp.sort(root))
 
 

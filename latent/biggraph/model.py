@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from .. import losses, rows
+from .. import arrays, losses, rows
 from . import scorers
 from .negatives import Chunks
 from .operators import Candidates, Relations, Vectors
@@ -110,7 +110,7 @@ def step(
     total, grads = jax.value_and_grad(
         lambda x, r: jnp.vdot(chunks.weights, _loss(x, r, chunks, model)), argnums=(0, 1)
     )(*map(rows.take, state.params, ids, (shards, None)))
-    total, weight = rows.summed((total, chunks.weights.sum()), axis_name)
+    total, weight = arrays.summed((total, chunks.weights.sum()), axis_name)
     optimizers = rows.confined(model.optimizer, model.frozen, shards), model.optimizer
     (entities, entity_state), (relations, relation_state) = (
         optimizer.update(table, saved, *rows.gather_updates(i, grad, axis_name), rate)

@@ -7,12 +7,10 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 from scipy.sparse import csgraph, csr_array
 
+from ..arrays import MAX_INT32
 from ..errors import InputError
 
 Edges = Int[np.ndarray, "m 2"]
-
-MAX_SIZE = 2**31 - 1
-"""A walk indexes the edges in 32 bits, and a search may look a node's degree past the last."""
 
 
 class Weights(NamedTuple):
@@ -51,8 +49,9 @@ def is_linked(a: csr_array) -> np.ndarray:
 
 def graph(a: Any) -> Graph:
     """From a SciPy or NumPy matrix, whose entry (v, x) weighs the edge from v to x."""
-    if getattr(a, "nnz", 0) + np.shape(a)[0] > MAX_SIZE:
-        raise InputError(f"Walks take {MAX_SIZE:,} nodes and edges at most, counting both ways.")
+    # A walk's search may look a node's degree past the last edge.
+    if getattr(a, "nnz", 0) + np.shape(a)[0] > MAX_INT32:
+        raise InputError(f"Walks take {MAX_INT32:,} nodes and edges at most, counting both ways.")
     a = csr_array(a, dtype=float, copy=True)
     a.sum_duplicates()
     a.eliminate_zeros()

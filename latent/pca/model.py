@@ -12,8 +12,9 @@ import numpy as np
 import scipy.sparse
 from jaxtyping import Array, Float
 
+from .. import arrays
+from ..arrays import summed
 from ..errors import InputError, require_choice
-from ..rows import summed
 from ..svd import operators, small, solvers, truncated
 from . import moments
 
@@ -65,7 +66,7 @@ def fit(
     """
     require_choice("scaling", scaling, SCALINGS)
     x = x if hasattr(x, "dtype") else np.asarray(x)
-    n = x.shape[0] * (jax.lax.axis_size(axis_name) if axis_name else 1)
+    n = x.shape[0] * arrays.devices(axis_name)
     if len(x.shape) != 2 or n < 2 or np.dtype(x.dtype).kind not in "biufV":
         raise InputError(f"PCA needs two or more rows of real numbers, not {x.dtype} {x.shape}.")
     full = min(n, x.shape[1])
@@ -87,7 +88,7 @@ def fit(
         k = np.searchsorted(np.cumsum(spectrum.variances), wanted).item() + 1
         params = params._replace(components=params.components[:k], spread=params.spread[:k])
         spectrum = spectrum._replace(variances=spectrum.variances[:k])
-    if not isinstance(spectrum.total, jax.core.Tracer) and not np.isfinite(spectrum.total):
+    if not arrays.is_traced(spectrum.total) and not np.isfinite(spectrum.total):
         raise InputError("The rows hold NaN or infinity, or numbers too large for float32.")
     if whiten:
         variances = spectrum.variances

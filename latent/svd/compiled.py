@@ -9,13 +9,12 @@ import scipy.sparse
 from jax.experimental import sparse
 from jax.tree_util import Partial
 
+from ..arrays import MAX_INT32, is_traced
 from ..errors import InputError
 from . import operators, solvers
 from .operators import Operator
 
 jax.tree_util.register_dataclass(Operator)
-
-MAX_ENTRIES = 2**31 - 1
 
 _precise = jax.default_matmul_precision("highest")
 svd = jax.jit(_precise(solvers.svd), static_argnames=("k", "method", "axis_name"))
@@ -28,7 +27,7 @@ def operator(x: Any, symmetric: bool = False) -> Operator:
         products = [f if isinstance(f, Partial) else Partial(f) for f in (x.matmat, x.rmatmat)]
     elif scipy.sparse.issparse(x):
         products = [Partial(_times, _by_rows(part)) for part in ([x] if symmetric else [x, x.T])]
-    elif isinstance(x, sparse.JAXSparse) and not isinstance(x.data, jax.core.Tracer):
+    elif isinstance(x, sparse.JAXSparse) and not is_traced(x.data):
         return operator(operators.to_scipy(x), symmetric)
     else:
         x = x.to_bcoo() if isinstance(x, sparse.BCSR) else x
@@ -39,8 +38,8 @@ def operator(x: Any, symmetric: bool = False) -> Operator:
 
 def _by_rows(x: Any) -> sparse.BCSR:
     """Row-compressed products are several times as fast as scatters, so X^T is stored too."""
-    if max(x.nnz, *x.shape) > MAX_ENTRIES:
-        raise InputError(f"A device takes a sparse matrix of {MAX_ENTRIES:,} entries at most.")
+    if max(x.nnz, *x.shape) > MAX_INT32:
+        raise InputError(f"A device takes a sparse matrix of {MAX_INT32:,} entries at most.")
     x = x.tocsr()
     arrays = jnp.asarray(x.data, float), jnp.int32(x.indices), jnp.int32(x.indptr)
     return sparse.BCSR(arrays, shape=x.shape)

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from .. import arrays, draws
+from ..arrays import summed
 from . import lanczos, operators, small
 from .operators import Operator
 
@@ -97,7 +98,7 @@ def _exact(x: Float[Array, "n d"], k: int, axis_name: str | None) -> Factors:
 
 def _by_gram(x: Any, k: int, tol: Any, axis_name: str | None) -> tuple[Factors, Array]:
     rows: Any = operators.of(x) if arrays.is_jax(x) else operators.Blocked(x)
-    values, v = small.eigh(_summed(x.T @ x if arrays.is_jax(x) else rows.gram(), axis_name), k)
+    values, v = small.eigh(summed(x.T @ x if arrays.is_jax(x) else rows.gram(), axis_name), k)
     error = 3 * lanczos.eps() * values[0] / values[-1]
     is_sound = (values[-1] > 1e-20) & (error <= tol) & (error <= 0.01)  # NaN on overflow.
     return arrays.cond(
@@ -121,7 +122,7 @@ def _leading(
             return arrays.cond(count > 0, lambda: v - found @ (found.T @ v), lambda: v)
 
         def apply(v: Array) -> Array:
-            return unfound(_summed(x.normal(unfound(v) / scale), axis_name) / scale)
+            return unfound(summed(x.normal(unfound(v) / scale), axis_name) / scale)
 
         left = k - count
         values, vectors, residual = lanczos.largest(
@@ -144,11 +145,11 @@ def _leading(
 def _from_subspace(xv: Float[Array, "n k"], v: Array, axis_name: str | None) -> Factors:
     """The SVD of X V V^T. The less the columns of X V differ in length, the more orthogonal."""
     xp, k = arrays.library(xv), v.shape[1]
-    lengths = xp.sqrt(_summed(_squares(xv), axis_name))
+    lengths = xp.sqrt(summed(_squares(xv), axis_name))
     in_range = (lengths.min() > 1e-10) & (lengths.max() < 1e18)
 
     def polished() -> Factors:
-        cosines = _summed(xv.T @ xv, axis_name) / xp.outer(lengths, lengths)
+        cosines = summed(xv.T @ xv, axis_name) / xp.outer(lengths, lengths)
 
         def by_cholesky() -> Factors:
             r = small.cholesky(cosines)
@@ -175,12 +176,8 @@ def _squares(x: Float[Array, "n k"]) -> Float[Array, " k"]:
 
 def _scale(key: draws.Key, x: Operator, axis_name: str | None) -> Float[Array, ""]:
     """About the length of the longest row, by which to keep squares within range."""
-    size = _summed(abs(x.matmat(draws.centred(key, (x.shape[1], 1)))).max(), axis_name)
+    size = summed(abs(x.matmat(draws.centred(key, (x.shape[1], 1)))).max(), axis_name)
     return size + (size == 0)
-
-
-def _summed(x: Any, axis_name: str | None) -> Any:
-    return x if axis_name is None else sys.modules["jax"].lax.psum(x, axis_name)
 
 
 def _zero(like: Any) -> Array:

@@ -5,7 +5,6 @@ input is compiled, and so is any matrix once JAX has found an accelerator.
 """
 
 import numbers
-import sys
 from typing import Any
 
 import numpy as np
@@ -63,7 +62,7 @@ def cheapest(rows: int, columns: int, k: int, axis_name: str | None, on_host: bo
 
 def _solved(name: str, seed: Any, x: Any, *options: Any) -> Any:
     on_host = operators.is_for_host(x)
-    key = draws.fold(np.zeros(2, np.uint32), int(seed) if on_host else seed)
+    key = draws.seeded(int(seed) if on_host else seed)
     if on_host:
         with np.errstate(all="ignore"):
             result = getattr(solvers, name)(key, x, *options)
@@ -72,18 +71,13 @@ def _solved(name: str, seed: Any, x: Any, *options: Any) -> Any:
 
         result = getattr(compiled, name)(key, x, *options)
     values = result.s if isinstance(result, SVD) else result.values
-    if not _is_traced(values) and not np.isfinite(np.asarray(values)).all():
+    if not arrays.is_traced(values) and not np.isfinite(np.asarray(values)).all():
         raise InputError("The matrix holds NaN or infinity, or numbers too large for float32.")
     return result
 
 
-def _is_traced(x: Any) -> bool:
-    return arrays.is_jax(x) and isinstance(x, sys.modules["jax"].core.Tracer)
-
-
 def _shape(x: Any, axis_name: str | None) -> tuple[int, int]:
-    devices = sys.modules["jax"].lax.axis_size(axis_name) if axis_name else 1
-    return x.shape[0] * devices, x.shape[1]
+    return x.shape[0] * arrays.devices(axis_name), x.shape[1]
 
 
 def _checked(x: Any, k: int, tol: float, seed: Any, axis_name: str | None) -> Any:
@@ -95,7 +89,7 @@ def _checked(x: Any, k: int, tol: float, seed: Any, axis_name: str | None) -> An
         raise InputError(f"k is {k}; for shape {x.shape} it must be from 1 to the shorter side.")
     if not 0 < tol <= 0.03:  # Beyond that, small residuals no longer mean that none was missed.
         raise InputError(f"tol is {tol}; it must be above 0, and 0.03 at most.")
-    if not (axis_name or _is_traced(seed)):
+    if not (axis_name or arrays.is_traced(seed)):
         return x
     if hasattr(x, "matvec"):
         raise InputError("SciPy's LinearOperator cannot be traced. Use latent.svd.Operator.")

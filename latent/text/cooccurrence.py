@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
@@ -11,7 +10,7 @@ import scipy.sparse
 from jaxtyping import Float, Int
 from scipy.sparse import csr_array
 
-from .. import svd
+from .. import svd, threads
 from ..errors import require_choice
 from .vocabulary import BREAK
 
@@ -57,16 +56,15 @@ def count(
     """Windows stop at `BREAK` and at a block's ends. Memory follows a block and `max_pairs`."""
     require_choice("decay", decay, DECAYS)
     weights = DECAYS[decay](np.arange(1, window + 1), window).astype(np.float32)
-    total, dropped, stream = csr_array((words, words), dtype=np.float32), 0.0, iter(blocks)
-    with ThreadPoolExecutor(_THREADS) as pool:
-        while batch := list(itertools.islice(stream, _THREADS)):
-            first, *others = pool.map(lambda ids: _upper_triangle(ids, words, weights), batch)
-            total += sum(others, first)
-            if total.nnz > max_pairs:
-                rare = total.data <= np.partition(total.data, -max_pairs - 1)[-max_pairs - 1]
-                dropped += total.data[rare].sum(dtype=float)
-                total.data[rare] = 0
-                total.eliminate_zeros()
+    total, dropped = csr_array((words, words), dtype=np.float32), 0.0
+    triangles = threads.ahead(lambda ids: _upper_triangle(ids, words, weights), blocks, _THREADS)
+    for first in triangles:
+        total += sum(itertools.islice(triangles, _THREADS - 1), first)
+        if total.nnz > max_pairs:
+            rare = total.data <= np.partition(total.data, -max_pairs - 1)[-max_pairs - 1]
+            dropped += total.data[rare].sum(dtype=float)
+            total.data[rare] = 0
+            total.eliminate_zeros()
     return Counts(total + total.T, dropped and dropped / (dropped + total.data.sum(dtype=float)))
 
 

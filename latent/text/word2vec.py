@@ -16,7 +16,7 @@ import numpy as np
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from .. import losses, products, rows
+from .. import arrays, losses, products, rows
 from .windows import CENTRES, GROUP, Tiles
 
 Vectors = Float[Array, "tiles _ dim"]
@@ -116,7 +116,7 @@ def step(
     """
     shards = axis_name if model.sharded else None
     total, updates = _gradients(state.params, tiles, model, axis_name, shards)
-    total, predictions = rows.summed((total, _predictions(tiles, model).sum()), axis_name)
+    total, predictions = arrays.summed((total, _predictions(tiles, model).sum()), axis_name)
     (u, u_state), (v, v_state) = (
         rows.confined(model.optimizer, frozen, shards).update(table, saved, *update, rate)
         for table, saved, update, frozen in zip(*state, updates, model.frozen, strict=True)
@@ -143,7 +143,7 @@ def _gradients(
     d_outputs += model.weight_decay * in_text[None, :, None] * outputs
     ids, grads = rows.gather_updates(output_ids, d_outputs, axis_name)
     if model.loss == "softmax":  # Its normaliser touches every output row.
-        ids, grads = jnp.arange(len(table)), rows.summed(d_table, axis_name).at[ids].add(grads)
+        ids, grads = jnp.arange(len(table)), arrays.summed(d_table, axis_name).at[ids].add(grads)
     return total, by_role(
         model.architecture, rows.gather_updates(input_ids, d_inputs, axis_name), (ids, grads)
     )
