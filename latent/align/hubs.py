@@ -5,18 +5,18 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from .. import search
-from .maps import Rows
+from .maps import Sources, Targets
 
 NEIGHBOURS = 10
 
 
 @jax.jit
-def crowding(x: Rows, others: Rows) -> Float[Array, " n"]:
+def crowding(x: Sources, others: Targets) -> Float[Array, " n"]:
     """r(x) of CSLS (Conneau et al. 2018): the mean cosine to the nearest of the `others`."""
     return search.top_k(x, others, NEIGHBOURS)[0].mean(1)
 
 
-def standing(x: Rows, y: Rows) -> float:
+def standing(x: Sources, y: Targets) -> float:
     """How far each x's nearest y stands out from the next ten; about 1 if they are unrelated.
 
     Among unrelated points, the gaps between the logs of the sorted distances fall as 1, 1/2, 1/3

@@ -10,7 +10,10 @@ from jaxtyping import Array, Float
 from ..search import AnyArray, unit
 from ..svd import small
 
-Rows = Float[Array | np.ndarray, "n dim"]
+Sources = Float[Array | np.ndarray, "n dim"]
+Targets = Float[Array | np.ndarray, "m dim"]
+Paired = Float[Array | np.ndarray, "pairs dim"]
+"""Row i of one such array translates row i of the other."""
 Square = Float[Array, "dim dim"]
 
 
@@ -30,21 +33,21 @@ def normalize(x: AnyArray) -> AnyArray:
 
 @jax.jit
 @jax.default_matmul_precision("highest")
-def procrustes(x: Rows, y: Rows) -> Square:
+def procrustes(x: Paired, y: Paired) -> Square:
     """The orthogonal W that minimises |x W - y|: P Q^T, where x^T y = P S Q^T."""
     p, _, qt = jnp.linalg.svd(x.T @ y)
     return p @ qt
 
 
 @jax.default_matmul_precision("highest")
-def reweighted(x: Rows, y: Rows, whiten: bool = True, power: float = 0.5) -> Map:
+def reweighted(x: Paired, y: Paired, whiten: bool = True, power: float = 0.5) -> Map:
     """Whitens, rotates, weighs each axis by its correlation to that power, and de-whitens.
 
     These are the steps of Artetxe et al. (2018). With no whitening and power 0, it is Procrustes.
     NumPy rows stay in NumPy, so that no number of them needs compiling.
     """
 
-    def roots(z: Rows) -> tuple[Square, Square]:
+    def roots(z: Paired) -> tuple[Square, Square]:
         values, vectors = small.eigh(z.T @ z)
         scales = (values / values[0]).clip(1e-4)[None] ** (whiten / 2)
         return vectors / scales @ vectors.T, vectors * scales @ vectors.T

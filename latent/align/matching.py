@@ -13,7 +13,7 @@ from jaxtyping import Array, Float, Int
 
 from ..search import dot
 from .hubs import NEIGHBOURS
-from .maps import Rows, Square, procrustes
+from .maps import Sources, Square, Targets, procrustes
 
 _GROUPS = 256
 _FAR = -4.0
@@ -25,12 +25,12 @@ class Pairs(NamedTuple):
     targets: Int[Array, " m"]
 
     @jax.jit
-    def rotation(self, x: Rows, y: Rows) -> Square:
+    def rotation(self, x: Sources, y: Targets) -> Square:
         return procrustes(x[self.sources], y[self.targets])
 
 
 @jax.jit
-def induce(x: Rows, y: Rows) -> Pairs:
+def induce(x: Sources, y: Targets) -> Pairs:
     """Each x with its best y, and then each y with its best x. They share a space."""
     y, (r_x, r_y) = jnp.asarray(y), rough_crowding(x, y)
 
@@ -55,7 +55,7 @@ def induce(x: Rows, y: Rows) -> Pairs:
     return Pairs(jnp.r_[jnp.arange(len(x)), backward], jnp.r_[forward, jnp.arange(len(y))])
 
 
-def rough_crowding(x: Rows, y: Rows) -> tuple[Float[Array, " n"], Float[Array, " m"]]:
+def rough_crowding(x: Sources, y: Targets) -> tuple[Float[Array, " n"], Float[Array, " m"]]:
     """r(x) and r(y). A group is every 256th word."""
     padded = _blocks(y, 0).reshape(-1, y.shape[1])
     absent_x, absent_y = (_blocks(jnp.zeros(len(z)), _FAR) for z in (x, y))

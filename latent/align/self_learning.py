@@ -17,7 +17,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from .. import arrays
 from ..search import dot
 from .hubs import NEIGHBOURS
-from .maps import Rows, Square, normalize, procrustes
+from .maps import Sources, Square, Targets, normalize, procrustes
 from .matching import Pairs, first_best, induce, rough_crowding
 
 SCHEDULE = (16, 8, 4, 2)
@@ -28,7 +28,7 @@ _ROUNDS = 10
 """Between updates of r, which needs all the pairs."""
 
 
-def start(x: Rows, y: Rows) -> Pairs:
+def start(x: Sources, y: Targets) -> Pairs:
     """Matches words by their sorted similarities to the rest of their own language."""
     n = min(len(x), len(y))
     return induce(*(_profiles(z[:n]) for z in (x, y)))
@@ -36,8 +36,8 @@ def start(x: Rows, y: Rows) -> Pairs:
 
 def self_learn(
     key: PRNGKeyArray,
-    x: Rows,
-    y: Rows,
+    x: Sources,
+    y: Targets,
     rotation: Square,
     schedule: Sequence[int] = SCHEDULE,
     patience: int = 2,
@@ -59,8 +59,8 @@ def self_learn(
 def _stage(
     key: PRNGKeyArray,
     stage: int,
-    x: Rows,
-    y: Rows,
+    x: Sources,
+    y: Targets,
     rotation: Square,
     groups: int,
     patience: int,
@@ -68,7 +68,7 @@ def _stage(
 ) -> tuple[Square, Array]:
     key = jax.random.fold_in(key, stage)
 
-    def dealt(key: PRNGKeyArray, z: Rows, r: Array) -> tuple[Array, Array]:
+    def dealt(key: PRNGKeyArray, z: Sources, r: Array) -> tuple[Array, Array]:
         """Each run of `groups` rows is turned by a random amount, which costs no sort."""
         size = len(z) // groups
         turns = jax.random.randint(key, (1, size), 0, groups)
@@ -107,7 +107,7 @@ def _nearest_rotation(m: Square) -> Square:
     return m
 
 
-def _profiles(x: Rows) -> Float[Array, "n bins"]:
+def _profiles(x: Sources) -> Float[Array, "n bins"]:
     """The sorted rows of sqrt(x x^T), normalised. On a CPU, NumPy sorts far faster than XLA."""
     root = _root_of_gram(x)
     on_host = jax.default_backend() == "cpu" and not arrays.is_traced(root)
@@ -127,7 +127,7 @@ def _binned(profiles: Float[Array, "n n"]) -> Float[Array, "n bins"]:
 
 @jax.jit
 @jax.default_matmul_precision("highest")
-def _root_of_gram(x: Rows) -> Float[Array, "n n"]:
+def _root_of_gram(x: Sources) -> Float[Array, "n n"]:
     values, vectors = jnp.linalg.eigh(x.T @ x)
     half = x @ vectors * jnp.where(values > 1e-6 * values[-1], values**-0.25, 0)[None]
     return half @ half.T

@@ -9,7 +9,7 @@ import numpy as np
 from .. import draws
 from ..search import dot, top_k, unit
 from .hubs import standing
-from .maps import Map, Rows, Square, reweighted
+from .maps import Map, Sources, Square, Targets, reweighted
 from .matching import Pairs, induce
 from .self_learning import SCHEDULE, self_learn
 
@@ -34,7 +34,7 @@ class Verdict(NamedTuple):
     aligned: bool
 
 
-def restarted(seed: int, x: Rows, y: Rows, rotation: Square, most: int = 6) -> Verdict:
+def restarted(seed: int, x: Sources, y: Targets, rotation: Square, most: int = 6) -> Verdict:
     """Self-learns from `rotation` until the best search so far is confirmed by another.
 
     Two searches of one stage settle most cases, so only later ones go through them all.
@@ -57,24 +57,24 @@ def restarted(seed: int, x: Rows, y: Rows, rotation: Square, most: int = 6) -> V
     return Verdict(w, agreement, height, len(found), aligned)
 
 
-def _settled(x: Rows, y: Rows, w: Square) -> tuple[Square, jax.Array, jax.Array]:
+def _settled(x: Sources, y: Targets, w: Square) -> tuple[Square, jax.Array, jax.Array]:
     """A round with every candidate: the rotation, its pairs' mean cosine, each x's partner."""
     return _fitted_to(induce(_turned(x, w), y), x, y)
 
 
 @jax.jit
-def _fitted_to(pairs: Pairs, x: Rows, y: Rows) -> tuple[Square, jax.Array, jax.Array]:
+def _fitted_to(pairs: Pairs, x: Sources, y: Targets) -> tuple[Square, jax.Array, jax.Array]:
     w = pairs.rotation(x, y)
     cosines = (_turned(x, w)[pairs.sources] * y[pairs.targets]).sum(1)
     return w, cosines.mean(), pairs.targets[: len(x)]
 
 
 @jax.jit
-def _turned(x: Rows, w: Square) -> jax.Array:
+def _turned(x: Sources, w: Square) -> jax.Array:
     return dot(x, w.T)
 
 
-def carries_over(seed: int, x: Rows, y: Rows, pairs: Pairs) -> bool:
+def carries_over(seed: int, x: Sources, y: Targets, pairs: Pairs) -> bool:
     """Whether a rotation from most of the `pairs` translates a fair share of the others."""
     sources = np.random.default_rng(seed).permutation(np.unique(pairs.sources))
     is_held = np.isin(pairs.sources, sources[: min(500, len(sources) // 5)])
@@ -85,7 +85,7 @@ def carries_over(seed: int, x: Rows, y: Rows, pairs: Pairs) -> bool:
     return bool((best == held.targets).sum() >= max(5, is_held.sum() * (0.05 + 5 / len(y))))
 
 
-def mutual(x: Rows, y: Rows) -> Pairs:
+def mutual(x: Sources, y: Targets) -> Pairs:
     """The pairs that are each other's best by CSLS, in a shared space."""
     sources, targets = jax.device_get(induce(x, y))
     forward, backward = targets[: len(x)], sources[len(x) :]
@@ -94,7 +94,13 @@ def mutual(x: Rows, y: Rows) -> Pairs:
 
 
 def refined(
-    x: Rows, y: Rows, start: Map, given: Pairs, sizes: Iterator[int], whiten: bool, power: float
+    x: Sources,
+    y: Targets,
+    start: Map,
+    given: Pairs,
+    sizes: Iterator[int],
+    whiten: bool,
+    power: float,
 ) -> tuple[Map, Pairs]:
     """Learns again from the mutual pairs among the first n rows, for each n of `sizes`.
 
@@ -109,5 +115,5 @@ def refined(
     return found, pairs
 
 
-def fitted(x: Rows, y: Rows, pairs: Pairs, whiten: bool, power: float) -> Map:
+def fitted(x: Sources, y: Targets, pairs: Pairs, whiten: bool, power: float) -> Map:
     return reweighted(x[np.asarray(pairs.sources)], y[np.asarray(pairs.targets)], whiten, power)

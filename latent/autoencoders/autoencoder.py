@@ -9,7 +9,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from . import core
-from .core import Latents, Metrics, Params, Rows, State, decode, init
+from .core import Batch, Latents, Metrics, Params, State, decode, init
 from .corruptions import Corruption
 
 __all__ = ["Model", "corrupt", "decode", "encode", "init", "inpaint", "loss", "step"]
@@ -21,24 +21,24 @@ class Model(core.Model):
     """Applied in turn to the encoder's input, in training."""
 
 
-def encode(params: Params, x: Rows, model: Model) -> Latents:
+def encode(params: Params, x: Batch, model: Model) -> Latents:
     return core.encoder(params, x, model)
 
 
-def corrupt(key: PRNGKeyArray, x: Rows, model: Model, axis_name: str | None = None) -> Rows:
+def corrupt(key: PRNGKeyArray, x: Batch, model: Model, axis_name: str | None = None) -> Batch:
     for number, corruption in enumerate(model.corruptions):
         keys = core.row_keys(jax.random.fold_in(key, number), len(x), axis_name)
         x = jax.vmap(corruption)(keys, x.reshape(len(x), *model.shape)).reshape(x.shape)
     return x
 
 
-def inpaint(params: Params, x: Rows, model: Model) -> Rows:
+def inpaint(params: Params, x: Batch, model: Model) -> Batch:
     """x, with its reconstruction where it is NaN."""
     return jnp.where(jnp.isnan(x), decode(params, encode(params, x, model), model), x)
 
 
 def loss(
-    params: Params, key: PRNGKeyArray, x: Rows, model: Model, axis_name: str | None = None
+    params: Params, key: PRNGKeyArray, x: Batch, model: Model, axis_name: str | None = None
 ) -> Float[Array, " n"]:
     """By default |x - f1(f0(corrupt(x)))|^2: summed over features, one value an example."""
     z = encode(params, corrupt(key, x, model, axis_name), model)
@@ -51,7 +51,7 @@ def loss(
 def step(
     state: State,
     key: PRNGKeyArray,
-    x: Rows,
+    x: Batch,
     rate: ArrayLike,
     model: Model,
     axis_name: str | None = None,

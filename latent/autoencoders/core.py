@@ -18,7 +18,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from .. import losses
 from .networks import Pair
 
-Rows = Float[Array, "n d"]
+Batch = Float[Array, "n d"]
 Latents = Float[Array, "n dim"]
 Metrics = dict[str, Float[Array, ""]]
 
@@ -36,7 +36,7 @@ class Model:
     networks: Pair
     shape: tuple[int, ...]
     dim: int
-    loss: str | Callable[[Rows, Rows], Array] = "squared_error"
+    loss: str | Callable[[Batch, Batch], Array] = "squared_error"
     sigmoid: bool = False
     optimizer: Callable[[Any], optax.GradientTransformation] = optax.adam
     freeze_encoder: bool = False
@@ -52,7 +52,7 @@ class Model:
 class Anchor(NamedTuple):
     """What the networks add to. It comes from the data and is never trained.
 
-    With `down`, `up` and `bias` from PCA and networks that start silent, training starts at PCA.
+    With `down`, `up` and `bias` from PCA and networks that start at zero, training starts at PCA.
     """
 
     mean: Float[Array, " d"]
@@ -85,7 +85,7 @@ def init(key: PRNGKeyArray, model: Model, anchor: Anchor | None = None) -> State
     return State(Params(*weights, anchor), model.optimizer(1.0).init(weights), jnp.int32(0))
 
 
-def encoder(params: Params, x: Rows, model: Model) -> Float[Array, "n outputs"]:
+def encoder(params: Params, x: Batch, model: Model) -> Float[Array, "n outputs"]:
     mean, down, _, bias = params.anchor
     centred = jnp.where(jnp.isnan(x), 0, x - mean[None])
     h = model.networks.encoder.apply(params.encoder, _shaped(centred, jnp.isnan(x), model))
@@ -94,7 +94,7 @@ def encoder(params: Params, x: Rows, model: Model) -> Float[Array, "n outputs"]:
     return h + bias[None] + jnp.pad(centred @ down, [(0, 0), (0, len(bias) - model.dim)])
 
 
-def decoder(params: Params, z: Latents, model: Model) -> Rows:
+def decoder(params: Params, z: Latents, model: Model) -> Batch:
     """Reconstructions, or with `sigmoid` their logits."""
     mean, _, up, _ = params.anchor
     h = model.networks.decoder.apply(params.decoder, z).reshape(len(z), len(mean))
@@ -102,7 +102,7 @@ def decoder(params: Params, z: Latents, model: Model) -> Rows:
     return h if up is None else h + z @ up
 
 
-def decode(params: Params, z: Latents, model: Model) -> Rows:
+def decode(params: Params, z: Latents, model: Model) -> Batch:
     """The reconstruction of each latent; for a Bernoulli model, its probabilities."""
     h = decoder(params, z, model)
     return jax.nn.sigmoid(h) if model.sigmoid else h
@@ -155,7 +155,7 @@ def row_keys(key: PRNGKeyArray, n: int, axis_name: str | None = None) -> PRNGKey
     return jax.vmap(jax.random.fold_in, (None, 0))(key, first + jnp.arange(n))
 
 
-def _shaped(x: Rows, hidden: Array, model: Model) -> Array:
+def _shaped(x: Batch, hidden: Array, model: Model) -> Array:
     if not model.sees_mask:
         return x.reshape(len(x), *model.shape)
     return jnp.concatenate([y.reshape(len(x), *model.shape[:2], -1) for y in (x, hidden)], -1)

@@ -22,18 +22,18 @@ class Pair(NamedTuple):
 
 
 class MLP(nn.Module):
-    """SiLU layers of those widths, then a linear one. `silent` starts that one at zero."""
+    """SiLU layers of those widths, then a linear one. `zero_init` starts that one at zero."""
 
     hidden: Sequence[int]
     outputs: int
-    silent: bool = False
+    zero_init: bool = False
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
         x = x.reshape(len(x), -1)
         for width in self.hidden:
             x = nn.silu(_dense(width)(x))
-        return _dense(self.outputs, self.silent)(x)
+        return _dense(self.outputs, self.zero_init)(x)
 
 
 class ConvEncoder(nn.Module):
@@ -41,7 +41,7 @@ class ConvEncoder(nn.Module):
 
     channels: Sequence[int]
     outputs: int
-    silent: bool = False
+    zero_init: bool = False
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
@@ -51,7 +51,7 @@ class ConvEncoder(nn.Module):
             n, h, w, c = x.shape
             x = x.reshape(n, h // 2, 2, w // 2, 2 * c).swapaxes(2, 3).reshape(n, h // 2, w // 2, -1)
             x = nn.silu(_conv(width)(x))
-        return MLP([_NECK], self.outputs, self.silent)(x)
+        return MLP([_NECK], self.outputs, self.zero_init)(x)
 
 
 class ConvDecoder(nn.Module):
@@ -59,7 +59,7 @@ class ConvDecoder(nn.Module):
 
     channels: Sequence[int]
     shape: Sequence[int]
-    silent: bool = False
+    zero_init: bool = False
 
     @nn.compact
     def __call__(self, z: Array) -> Array:
@@ -68,7 +68,7 @@ class ConvDecoder(nn.Module):
         widths = [math.prod(self.shape[2:]), *self.channels]
         x = MLP([_NECK], math.prod(sizes[-1]) * widths[-1])(z).reshape(len(z), *sizes[-1], -1)
         for level in reversed(levels[:-1]):
-            x = _conv(4 * widths[level], self.silent and not level)(nn.silu(x))
+            x = _conv(4 * widths[level], self.zero_init and not level)(nn.silu(x))
             n, h, w, _ = x.shape
             x = x.reshape(n, h, w, 2, -1).swapaxes(2, 3).reshape(n, 2 * h, 2 * w, -1)
             x = x[:, : sizes[level][0], : sizes[level][1]]
@@ -76,11 +76,16 @@ class ConvDecoder(nn.Module):
 
 
 def mlp(
-    shape: Sequence[int], outputs: int, dim: int, hidden: Sequence[int] = (), silent: bool = False
+    shape: Sequence[int],
+    outputs: int,
+    dim: int,
+    hidden: Sequence[int] = (),
+    zero_init: bool = False,
 ) -> Pair:
     """With no `hidden` layers, a linear pair."""
     return Pair(
-        MLP(tuple(hidden), outputs, silent), MLP(tuple(hidden[::-1]), math.prod(shape), silent)
+        MLP(tuple(hidden), outputs, zero_init),
+        MLP(tuple(hidden[::-1]), math.prod(shape), zero_init),
     )
 
 
@@ -89,12 +94,12 @@ def conv(
     outputs: int,
     dim: int,
     hidden: Sequence[int] = (32, 64),
-    silent: bool = False,
+    zero_init: bool = False,
 ) -> Pair:
     """For grey or colour images of any size. `hidden` has the channels of each level."""
     return Pair(
-        ConvEncoder(tuple(hidden), outputs, silent),
-        ConvDecoder(tuple(hidden), tuple(shape), silent),
+        ConvEncoder(tuple(hidden), outputs, zero_init),
+        ConvDecoder(tuple(hidden), tuple(shape), zero_init),
     )
 
 
@@ -103,21 +108,21 @@ _NECK = 256
 _PATCH_NUMBERS = 3 << 18
 
 
-def _dense(width: int, silent: bool = False) -> nn.Dense:
+def _dense(width: int, zero_init: bool = False) -> nn.Dense:
     rounded = (
         (lambda x, kernel, *_, **__: products.mix(x, kernel)) if products.is_bfloat16() else None
     )
-    return nn.Dense(width, kernel_init=_init(silent), dot_general=rounded)
+    return nn.Dense(width, kernel_init=_init(zero_init), dot_general=rounded)
 
 
-def _conv(width: int, silent: bool = False) -> nn.Conv:
+def _conv(width: int, zero_init: bool = False) -> nn.Conv:
     def convolve(x: Array, kernel: Array, *arguments: Any, **options: Any) -> Array:
         def native(x: Array, kernel: Array) -> Array:
             return jax.lax.conv_general_dilated(x, kernel, *arguments, **options)
 
         return jax.lax.platform_dependent(x, kernel, cpu=_by_products, default=native)
 
-    return nn.Conv(width, (3, 3), kernel_init=_init(silent), conv_general_dilated=convolve)
+    return nn.Conv(width, (3, 3), kernel_init=_init(zero_init), conv_general_dilated=convolve)
 
 
 def _by_products(x: Array, kernel: Array) -> Array:
@@ -154,5 +159,5 @@ def _patches(x: Array) -> Array:
     return x
 
 
-def _init(silent: bool) -> Any:
-    return nn.initializers.zeros if silent else nn.initializers.lecun_normal()
+def _init(zero_init: bool) -> Any:
+    return nn.initializers.zeros if zero_init else nn.initializers.lecun_normal()

@@ -18,7 +18,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from .. import losses
 from . import core
-from .core import Latents, Metrics, Params, Rows, State, decode, init
+from .core import Batch, Latents, Metrics, Params, State, decode, init
 
 __all__ = ["Model", "decode", "encode", "init", "log_likelihood", "loss", "posterior", "step"]
 
@@ -74,7 +74,7 @@ def outputs(dim: int, full_covariance: bool) -> int:
     return 2 * dim + full_covariance * dim * (dim - 1) // 2
 
 
-def posterior(params: Params, x: Rows, model: Model) -> Posterior:
+def posterior(params: Params, x: Batch, model: Model) -> Posterior:
     h, k = core.encoder(params, x, model), model.dim
     wanted = len(x), outputs(k, model.full_covariance)
     chex.assert_shape(h, wanted, custom_message="The encoder must give `outputs` numbers")
@@ -85,7 +85,7 @@ def posterior(params: Params, x: Rows, model: Model) -> Posterior:
     return q._replace(lower=jnp.exp(q.log_std)[:, :, None] * lower)
 
 
-def encode(params: Params, x: Rows, model: Model) -> Latents:
+def encode(params: Params, x: Batch, model: Model) -> Latents:
     """The posterior's mean."""
     return posterior(params, x, model).mean
 
@@ -97,7 +97,7 @@ def draw(q: Posterior, eps: Float[Array, "n samples dim"]) -> tuple[Array, Array
     return z, (z**2 - eps**2).sum(-1) / 2 - q.log_std.sum(-1, keepdims=True)
 
 
-def observe(key: PRNGKeyArray, x: Rows, model: Model, axis_name: str | None = None) -> Rows:
+def observe(key: PRNGKeyArray, x: Batch, model: Model, axis_name: str | None = None) -> Batch:
     """x itself; or with `binarize`, ones with probability x, to 16 bits."""
     if not model.binarize:
         return x
@@ -111,7 +111,7 @@ def observe(key: PRNGKeyArray, x: Rows, model: Model, axis_name: str | None = No
 def terms(
     params: Params,
     key: PRNGKeyArray,
-    x: Rows,
+    x: Batch,
     model: Model,
     samples: int = 1,
     axis_name: str | None = None,
@@ -122,7 +122,7 @@ def terms(
 def _terms(
     params: Params,
     key: PRNGKeyArray,
-    x: Rows,
+    x: Batch,
     q: Posterior,
     model: Model,
     samples: int,
@@ -135,7 +135,7 @@ def _terms(
 
 
 def loss(
-    params: Params, key: PRNGKeyArray, x: Rows, model: Model, axis_name: str | None = None
+    params: Params, key: PRNGKeyArray, x: Batch, model: Model, axis_name: str | None = None
 ) -> Float[Array, " n"]:
     """alpha * reconstruction + (1 - alpha) * KL, one value an example."""
     return weigh(terms(params, key, x, model, model.samples, axis_name), model, axis_name=axis_name)
@@ -164,7 +164,7 @@ def weigh(
 def step(
     state: State,
     key: PRNGKeyArray,
-    x: Rows,
+    x: Batch,
     rate: ArrayLike,
     model: Model,
     axis_name: str | None = None,
@@ -196,7 +196,7 @@ def log_decoder(error: Array, model: Model, variance: ArrayLike, features: Array
 def log_likelihood(
     params: Params,
     key: PRNGKeyArray,
-    x: Rows,
+    x: Batch,
     model: Model,
     samples: int,
     variance: ArrayLike = 1.0,
@@ -209,7 +209,7 @@ def log_likelihood(
 
 
 def estimates(
-    params: Params, key: PRNGKeyArray, x: Rows, model: Model, samples: Any, variance: ArrayLike
+    params: Params, key: PRNGKeyArray, x: Batch, model: Model, samples: Any, variance: ArrayLike
 ) -> Estimates:
     """`log_likelihood`, and its parts. One draw is made at a time, so `samples` may be traced."""
     q, features = posterior(params, x, model), (x == x).sum(1)

@@ -126,14 +126,14 @@ def _relation_ids(edges: Any, model: Model) -> Int[Array, "... rows"]:
 
 
 def _ids(params: Params, chunks: Chunks, model: Model) -> tuple[Array, Array]:
-    """A chunk's entities and its relations: first those of each edge, then their rivals."""
+    """A chunk's entities and its relations: first those of each edge, then the candidates."""
     chex.assert_rank(chunks.edges, 3)
     n = len(chunks.edges)
     ends, own = chunks.edges[..., ::2], _relation_ids(chunks.edges, model)
-    rivals = jnp.arange(len(params.relations) if model.relation_prediction else 0)
+    candidates = jnp.arange(len(params.relations) if model.relation_prediction else 0)
     return (
         jnp.hstack([ends.reshape(n, -1), chunks.negatives]),
-        jnp.hstack([own.reshape(n, -1), jnp.tile(rivals, (n, 1))]),
+        jnp.hstack([own.reshape(n, -1), jnp.tile(candidates, (n, 1))]),
     )
 
 
@@ -155,11 +155,11 @@ def _loss(entities: Array, relations: Array, chunks: Chunks, model: Model) -> Ar
     def of_chunk(entities: Vectors, relations: Relations, chunk: Chunks) -> Array:
         n = len(chunk.edges)
         ends, sampled = jnp.split(entities, [2 * n])
-        relations, rivals = jnp.split(relations, [(1 + model.reciprocal) * n])
+        relations, candidates = jnp.split(relations, [(1 + model.reciprocal) * n])
         ends, relations = ends.reshape(n, 2, -1), relations.reshape(n, 1 + model.reciprocal, -1)
         total: Any = sum(_side_loss(ends, relations, sampled, chunk, i, model) for i in range(2))
         if model.relation_prediction:
-            total += model.relation_prediction * _relation_loss(ends, relations, rivals, model)
+            total += model.relation_prediction * _relation_loss(ends, relations, candidates, model)
         if model.n3:  # Each side pays for both ends, and for its own row of the relation.
             of_ends, of_relations = (losses.n3(model.scorer.squares(x)) for x in (ends, relations))
             total += 2 * model.n3 * (of_ends.sum(-1) + of_relations.mean(-1))
@@ -200,11 +200,11 @@ def _side_loss(
     return _ranking_loss(_positives(ends, relations, side, model), negatives, model)
 
 
-def _relation_loss(ends: Array, relations: Relations, rivals: Relations, model: Model) -> Array:
+def _relation_loss(ends: Array, relations: Relations, candidates: Relations, model: Model) -> Array:
     """-log P(relation | ends), summed over the directions that the model has."""
 
     def of_side(side: int) -> Array:
-        logits = model.scorer.relations(ends[:, side], rivals, ends[:, 1 - side])
+        logits = model.scorer.relations(ends[:, side], candidates, ends[:, 1 - side])
         return losses.softmax(_positives(ends, relations, side, model), logits)
 
     return of_side(SOURCE) + (of_side(DESTINATION) if model.reciprocal else 0)

@@ -14,7 +14,7 @@ class Places(NamedTuple):
     """A table that holds two of so many `parts`, the second from row `size` on.
 
     A part's inner edges are spread over all its pairs. So in one pair, an answer in the kept
-    entity's own part is 1 / (parts - 1) times as common as it truly is. Its rivals there must be
+    entity's own part is 1 / (parts - 1) times as common as it truly is. Candidates there must be
     as rare, or the model learns that edges avoid their own part.
     """
 
@@ -22,18 +22,18 @@ class Places(NamedTuple):
     parts: int
 
     def log_odds(
-        self, kept: Int[Array, " n"], true: Int[Array, " n"], rivals: Int[Array, " k"]
+        self, kept: Int[Array, " n"], true: Int[Array, " n"], candidates: Int[Array, " k"]
     ) -> Float[Array, "n k"]:
-        """For a softmax: the log of how common each rival's part is, over that of the truth's."""
-        own = 1.0 * self._is_own(kept, true[:, None]) - self._is_own(kept, rivals[None])
+        """For a softmax: the log of how common each candidate's part is, relative to the truth's."""
+        own = 1.0 * self._is_own(kept, true[:, None]) - self._is_own(kept, candidates[None])
         return math.log(self.parts - 1) * own
 
     def thinned(
-        self, kept: Int[Array, " n"], true: Int[Array, " n"], rivals: Int[Array, " k"]
+        self, kept: Int[Array, " n"], true: Int[Array, " n"], candidates: Int[Array, " k"]
     ) -> Bool[Array, "n k"]:
-        """For other losses: the rivals that count."""
-        is_chosen = (true[:, None] + rivals[None]) % (self.parts - 1) == 0
-        return is_chosen | ~self._is_own(kept, rivals[None])
+        """For other losses: the candidates that count."""
+        is_chosen = (true[:, None] + candidates[None]) % (self.parts - 1) == 0
+        return is_chosen | ~self._is_own(kept, candidates[None])
 
     def _is_own(self, kept: Array, others: Array) -> Array:
         return (kept >= self.size)[:, None] == (others >= self.size)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     Array = Any
     """NumPy's or JAX's."""
     Block = Float[Array, "size block"]
-    Basis = Float[Array, "room size"]
+    Basis = Float[Array, "capacity size"]
 
 MAX_RESTARTS = 100
 
@@ -56,8 +56,8 @@ def largest(
     """Iterates until the first `wanted` of k pairs meet `tol`. Residuals below `noise` are zero."""
     xp, real, block = arrays.library(key), arrays.real(), 32 if k > 48 else 16
     kept = block * math.ceil(k / block + 0.5)
-    room = kept + block * max(6, kept // block * 2 // 3)
-    if size < room + 4 * block:
+    capacity = kept + block * max(6, kept // block * 2 // 3)
+    if size < capacity + 4 * block:
         return _direct(xp, apply, size, k, block)
     counts = xp.arange(kept) < (k if wanted is None else wanted)
 
@@ -65,7 +65,7 @@ def largest(
         return _beyond(basis, draws.centred(draws.fold(key, number), (size, block)))
 
     def restarted(*parts: Basis) -> Basis:
-        basis = arrays.put(xp.zeros((room + block, size), real), (0, 0), parts[0])
+        basis = arrays.put(xp.zeros((capacity + block, size), real), (0, 0), parts[0])
         return arrays.put(basis, (kept, 0), parts[1]) if parts[1:] else basis
 
     def cycle(state: _State) -> _State:
@@ -73,15 +73,15 @@ def largest(
             row, basis, h, _ = carry
             w, known = apply(arrays.span(basis, row, block).T), arrays.filled(basis, row + block)
             column, w = _projected(known, w)
-            gram, own_key = w.T @ w, draws.fold(key, state.cycle * room + row + 1)
+            gram, own_key = w.T @ w, draws.fold(key, state.cycle * capacity + row + 1)
             new = _orthonormal(known, w, gram, abs(column).max(), own_key)
-            h = arrays.put(h, (0 * row, row), column[:room])
+            h = arrays.put(h, (0 * row, row), column[:capacity])
             return row + block, arrays.put(basis, (row + block, 0 * row), new.T), h, gram
 
-        h = xp.diag(xp.pad(state.values, (0, room - kept)))
+        h = xp.diag(xp.pad(state.values, (0, capacity - kept)))
         start = (state.cycle > 0) * kept, state.basis, h, h[:block, :block]
         with threads.serial_blas():
-            _, basis, h, gram = arrays.while_loop(lambda carry: carry[0] < room, extend, start)
+            _, basis, h, gram = arrays.while_loop(lambda carry: carry[0] < capacity, extend, start)
         values, y = small.eigh(h)
         rounding = noise + 10 * eps() * abs(values).max()
         values, y = values[:kept], y[:, :kept]
@@ -92,9 +92,11 @@ def largest(
         # look again from a random block, until that changes nothing.
         moved = (counts & (values - state.checked > tol * abs(values) + rounding)).any()
         again = (errors.max() <= tol) & moved & _is_crowded(values, counts, block, tol)
-        ritz = y.T @ basis[:room]
+        ritz = y.T @ basis[:capacity]
         following = arrays.cond(
-            again, lambda: random_block(ritz, (state.cycle + 1) * room).T, lambda: basis[room:]
+            again,
+            lambda: random_block(ritz, (state.cycle + 1) * capacity).T,
+            lambda: basis[capacity:],
         )
         return _State(
             restarted(ritz, following),
@@ -158,7 +160,7 @@ def _beyond(basis: Basis, w: Block) -> Block:
     return w @ (vectors / values[None] ** 0.5)
 
 
-def _projected(basis: Basis, w: Block) -> tuple[Float[Array, "room block"], Block]:
+def _projected(basis: Basis, w: Block) -> tuple[Float[Array, "capacity block"], Block]:
     """The coordinates of w in `basis`, and what is left of w without them."""
     if arrays.is_jax(w) or not len(basis):
         along = basis @ w

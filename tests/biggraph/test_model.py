@@ -102,17 +102,17 @@ def test_losses_match_an_edge_by_edge_sum(loss, reciprocal, count, in_batch):
 
         drawn = [x for x in chunks.negatives[c] if TYPES[x] == TYPES[true]]
         stands_for = np.sum(TYPES[true] == TYPES) / max(len(drawn), 1) if loss == "softmax" else 1
-        rivals = [f(x) + np.log(stands_for) for x in drawn if x != true]
+        candidates = [f(x) + np.log(stands_for) for x in drawn if x != true]
         mates = [*chunks.edges[c, :, 2 * side], kept] if in_batch else []
-        rivals += [f(x) for x in mates if x < N and x != true and TYPES[x] == TYPES[true]]
-        rivals = np.array(rivals)
+        candidates += [f(x) for x in mates if x < N and x != true and TYPES[x] == TYPES[true]]
+        candidates = np.array(candidates)
         cubes = sum(
             np.sum(np.hypot(x[:2], x[2:]) ** 3) for x in (entities[true], r, entities[kept])
         )
         return 0.01 * cubes + {
-            "hinge": np.maximum(0, 0.3 - f(true) + rivals).sum(),
-            "logistic": -log_expit(f(true)) - log_expit(-rivals).sum() / max(len(rivals), 1),
-            "softmax": logsumexp([f(true), *rivals]) - f(true),
+            "hinge": np.maximum(0, 0.3 - f(true) + candidates).sum(),
+            "logistic": -log_expit(f(true)) - log_expit(-candidates).sum() / max(len(candidates), 1),
+            "softmax": logsumexp([f(true), *candidates]) - f(true),
         }[loss]  # fmt: skip
 
     for c, i in zip(*np.nonzero(chunks.weights), strict=True):
