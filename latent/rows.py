@@ -6,8 +6,9 @@ table's end are padding, and change nothing.
 A table may be sharded: along the axis that `shards` names, the devices hold equal runs of its rows.
 """
 
+import dataclasses
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -20,18 +21,87 @@ Ids = Int[Array, " n"]
 Grads = Float[Array, "n dim"]
 
 
-class Optimizer(NamedTuple):
-    """`init(table) -> state` and `update(table, state, ids, grads, rate) -> (table, state)`."""
+@dataclasses.dataclass(frozen=True)
+class Optimizer:
+    """A rule for updating a table. Those made from equal arguments are equal."""
 
-    init: Callable[[Table], Any]
-    update: Callable[[Table, Any, Ids, Grads, ArrayLike], tuple[Table, Any]]
-    dense: bool = False
-    """Whether rows that have no gradient can move."""
+    def init(self, table: Table) -> Any:
+        """The state that `update` carries."""
+        return ()
+
+    def update(
+        self, table: Table, state: Any, ids: Ids, grads: Grads, rate: ArrayLike
+    ) -> tuple[Table, Any]:
+        raise NotImplementedError
+
+
+@dataclasses.dataclass(frozen=True)
+class SGD(Optimizer):
+    """Gradient descent in which a row takes at most `max_repeats` gradients' worth of a step.
+
+    A row that occurs m times moves by its summed gradient times min(1, max_repeats / m).
+    Without the cap, frequent rows overshoot and diverge. `math.inf` gives plain SGD.
+    """
+
+    max_repeats: float = 2.0
+
+    def update(
+        self, table: Table, state: Any, ids: Ids, grads: Grads, rate: ArrayLike
+    ) -> tuple[Table, Any]:
+        rates = rate * jnp.minimum(1, self.max_repeats / _repeats(ids, len(table)))
+        return _add(table, ids, -rates[:, None] * grads), state
+
+
+@dataclasses.dataclass(frozen=True)
+class Adagrad(Optimizer):
+    """Adagrad on each element (Duchi et al. 2011), after summing the repeats of a row.
+
+    `by_row` keeps one sum a row (Lerer et al. 2019), which halves the memory and learns slower.
+    """
+
+    epsilon: float = 1e-10
+    by_row: bool = False
+
+    def init(self, table: Table) -> Any:
+        return jnp.zeros_like(self._pooled(table))
+
+    def update(
+        self, table: Table, state: Any, ids: Ids, grads: Grads, rate: ArrayLike
+    ) -> tuple[Table, Any]:
+        ids, grads = _sum_repeats(ids, grads, len(table))
+        squares = _add(state, ids, self._pooled(grads**2))
+        steps = -grads * jax.lax.rsqrt(take(squares, ids) + self.epsilon) * rate
+        return _add(table, ids, steps), squares
+
+    def _pooled(self, squares: Table) -> Float[Array, "rows #dim"]:
+        return squares.mean(1, keepdims=True) if self.by_row else squares
+
+
+@dataclasses.dataclass(frozen=True)
+class FromOptax(Optimizer):
+    """Any optax optimiser, given as a function of the rate, such as `optax.adam`.
+
+    It sees the dense gradient, so a step costs as much as the whole table.
+    """
+
+    make: Callable[[Any], optax.GradientTransformation]
+
+    def init(self, table: Table) -> Any:
+        return self.make(1.0).init(table)
+
+    def update(
+        self, table: Table, state: Any, ids: Ids, grads: Grads, rate: ArrayLike
+    ) -> tuple[Table, Any]:
+        steps, state = self.make(rate).update(_add(jnp.zeros_like(table), ids, grads), state, table)
+        return table + steps, state
+
+
+sgd, adagrad, from_optax = SGD, Adagrad, FromOptax
 
 
 def take(
-    table: Table, ids: Int[Array, "..."], shards: str | None = None
-) -> Float[Array, "... dim"]:
+    table: Table, ids: Int[Array, "*ids"], shards: str | None = None
+) -> Float[Array, "*ids dim"]:
     """The rows at `ids`. Padding reads the last row, so give it no weight."""
     if shards is None:
         return jnp.asarray(table).at[ids].get(mode="clip", wrap_negative_indices=False)
@@ -44,81 +114,35 @@ def take(
 
 
 def gather_updates(
-    ids: Int[Array, "..."], grads: Float[Array, "... dim"], axis_name: str | None
+    ids: Int[Array, "*ids"], grads: Float[Array, "*ids dim"], axis_name: str | None
 ) -> tuple[Ids, Grads]:
     """One flat update that holds every device's rows, in the order of the whole batch."""
     update = ids.reshape(-1), grads.reshape(ids.size, grads.shape[-1])
     return update if axis_name is None else jax.lax.all_gather(update, axis_name, tiled=True)
 
 
-def sgd(max_repeats: float = 2.0) -> Optimizer:
-    """Gradient descent in which a row takes at most `max_repeats` gradients' worth of a step.
-
-    A row that occurs m times moves by its summed gradient times min(1, max_repeats / m).
-    Without the cap, frequent rows overshoot and diverge. `math.inf` gives plain SGD.
-    """
-
-    def update(
-        table: Table, state: Any, ids: Ids, grads: Grads, rate: ArrayLike
-    ) -> tuple[Table, Any]:
-        rates = rate * jnp.minimum(1, max_repeats / _repeats(ids, len(table)))
-        return _add(table, ids, -rates[:, None] * grads), state
-
-    return Optimizer(lambda table: (), update)
-
-
-def adagrad(epsilon: float = 1e-10, by_row: bool = False) -> Optimizer:
-    """Adagrad on each element (Duchi et al. 2011), after summing the repeats of a row.
-
-    `by_row` keeps one sum a row (Lerer et al. 2019), which halves the memory and learns slower.
-    """
-
-    def pooled(squares: Table) -> Table:
-        return squares.mean(1, keepdims=True) if by_row else squares
-
-    def update(
-        table: Table, squares: Table, ids: Ids, grads: Grads, rate: ArrayLike
-    ) -> tuple[Table, Table]:
-        ids, grads = _sum_repeats(ids, grads, len(table))
-        squares = _add(squares, ids, pooled(grads**2))
-        steps = -grads * jax.lax.rsqrt(take(squares, ids) + epsilon) * rate
-        return _add(table, ids, steps), squares
-
-    return Optimizer(lambda table: jnp.zeros_like(pooled(table)), update)
-
-
-def from_optax(make: Callable[[Any], optax.GradientTransformation]) -> Optimizer:
-    """Any optax optimiser, given as a function of the rate, such as `optax.adam`.
-
-    It sees the dense gradient, so a step costs as much as the whole table.
-    """
-
-    def update(
-        table: Table, state: Any, ids: Ids, grads: Grads, rate: ArrayLike
-    ) -> tuple[Table, Any]:
-        steps, state = make(rate).update(_add(jnp.zeros_like(table), ids, grads), state, table)
-        return table + steps, state
-
-    return Optimizer(lambda table: make(1.0).init(table), update, dense=True)
-
-
-def confined(optimizer: Optimizer, frozen: int = 0, shards: str | None = None) -> Optimizer:
-    """`optimizer`, leaving the first `frozen` rows as they are.
+def update(
+    optimizer: Optimizer,
+    table: Table,
+    state: Any,
+    gradient: tuple[Ids, Grads],
+    rate: ArrayLike,
+    frozen: int = 0,
+    shards: str | None = None,
+) -> tuple[Table, Any]:
+    """One step of `optimizer`, which leaves the first `frozen` rows as they are.
 
     With `shards`, ids are those of the whole table, and each device updates the rows that it has.
     """
-
-    def update(table: Table, state: Any, ids: Ids, *rest: Any) -> tuple[Table, Any]:
-        first = len(table) * jax.lax.axis_index(shards) if shards else 0
+    ids, grads = gradient
+    first = len(table) * jax.lax.axis_index(shards) if shards else 0
+    if frozen or shards:
         is_own = (ids >= jnp.maximum(first, frozen)) & (ids < first + len(table))
-        new, state = optimizer.update(
-            table, state, jnp.where(is_own, ids - first, len(table)), *rest
-        )
-        if optimizer.dense and frozen:
-            new = jnp.where(first + jnp.arange(len(table))[:, None] < frozen, table, new)
-        return new, state
-
-    return optimizer._replace(update=update) if frozen or shards else optimizer
+        ids = jnp.where(is_own, ids - first, len(table))
+    new, state = optimizer.update(table, state, ids, grads, rate)
+    if frozen and isinstance(optimizer, FromOptax):  # It can move rows that have no gradient.
+        new = jnp.where(first + jnp.arange(len(table))[:, None] < frozen, table, new)
+    return new, state
 
 
 def merge(changes: Sequence[Grads], touches: Int[Array, " n"], axis: Float[Array, " dim"]) -> Grads:
@@ -140,7 +164,7 @@ def merge(changes: Sequence[Grads], touches: Int[Array, " n"], axis: Float[Array
 
 
 def _add(table: Table, ids: Ids, steps: Grads) -> Table:
-    return table.at[ids].add(steps, mode="drop", wrap_negative_indices=False)
+    return jnp.asarray(table).at[ids].add(steps, mode="drop", wrap_negative_indices=False)
 
 
 def _repeats(ids: Ids, rows: int) -> Float[Array, " n"]:
@@ -151,7 +175,9 @@ def _repeats(ids: Ids, rows: int) -> Float[Array, " n"]:
     return jnp.maximum(counts[slots], 1)
 
 
-def _sum_repeats(ids: Ids, grads: Grads, rows: int) -> tuple[Ids, Grads]:
+def _sum_repeats(
+    ids: Ids, grads: Grads, rows: int
+) -> tuple[Int[Array, " m"], Float[Array, "m dim"]]:
     """Each id once with its summed gradient, padded to a fixed length."""
     if rows <= len(ids):
         return jnp.arange(rows), jax.ops.segment_sum(grads, ids, rows)

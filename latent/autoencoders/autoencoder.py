@@ -1,4 +1,4 @@
-"""The autoencoder: z = f0(x), and f1(z) should be x again, even if f0 saw it damaged."""
+"""The autoencoder: decode(encode(x)) should be x again, even if the encoder saw it damaged."""
 
 import dataclasses
 
@@ -17,11 +17,14 @@ __all__ = ["Model", "corrupt", "decode", "encode", "init", "inpaint", "loss", "s
 
 @dataclasses.dataclass(frozen=True)
 class Model(core.Model):
+    """An autoencoder's choices: those of `core.Model`, and denoising (Vincent et al. 2008)."""
+
     corruptions: tuple[Corruption, ...] = ()
     """Applied in turn to the encoder's input, in training."""
 
 
 def encode(params: Params, x: Batch, model: Model) -> Latents:
+    """The latents of each row."""
     return core.encoder(params, x, model)
 
 
@@ -40,7 +43,7 @@ def inpaint(params: Params, x: Batch, model: Model) -> Batch:
 def loss(
     params: Params, key: PRNGKeyArray, x: Batch, model: Model, axis_name: str | None = None
 ) -> Float[Array, " n"]:
-    """By default |x - f1(f0(corrupt(x)))|^2: summed over features, one value an example."""
+    """By default |x - decode(encode(corrupt(x)))|^2, one value an example."""
     z = encode(params, corrupt(key, x, model, axis_name), model)
     chex.assert_shape(z, (len(x), model.dim), custom_message="The encoder must give dim latents")
     values = core.reconstruction_loss(core.decoder(params, z, model), x, model)
@@ -57,7 +60,11 @@ def step(
     axis_name: str | None = None,
     weights: Float[Array, " n"] | None = None,
 ) -> tuple[State, Metrics]:
-    """Descends the mean loss. With `axis_name`, each device brings as many rows, and one key."""
+    """One step down the mean loss. Returns the new state and the metrics, which hold "loss".
+
+    With `axis_name`, each device brings as many rows, and the same key. `weights`, one a row,
+    average 1.
+    """
 
     def objective(params: Params) -> Metrics:
         return {"loss": core.mean(loss(params, key, x, model, axis_name), weights)}

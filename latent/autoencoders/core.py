@@ -13,10 +13,10 @@ import jax
 import jax.numpy as jnp
 import optax
 from jax.typing import ArrayLike
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray, Shaped
 
 from .. import losses
-from .networks import Pair
+from .networks import Pair, rounding
 
 Batch = Float[Array, "n d"]
 Latents = Float[Array, "n dim"]
@@ -27,10 +27,12 @@ Metrics = dict[str, Float[Array, ""]]
 class Model:
     """The static choices that both kinds share.
 
+    The `networks` map an example of that `shape` to `dim` latents, and back.
     `loss` is "squared_error", "bernoulli" or a function from (reconstructions, examples) to one
     loss an example. With `sigmoid`, which "bernoulli" needs, the decoder gives logits.
     `optimizer` is a function from a rate to an optax optimiser. With `sees_mask`, the encoder gets
-    further channels that are 1 where a number is hidden.
+    further channels that are 1 where a number is hidden. `bfloat16` rounds the factors of the
+    built-in networks' dense layers; weights and sums stay in float32.
     """
 
     networks: Pair
@@ -41,6 +43,7 @@ class Model:
     optimizer: Callable[[Any], optax.GradientTransformation] = optax.adam
     freeze_encoder: bool = False
     sees_mask: bool = False
+    bfloat16: bool = dataclasses.field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         if not callable(self.loss) and self.loss not in ("squared_error", "bernoulli"):
@@ -74,7 +77,10 @@ class State(NamedTuple):
 
 
 def init(key: PRNGKeyArray, model: Model, anchor: Anchor | None = None) -> State:
-    """Without an `anchor`, rows are taken to have mean 0, or 1/2 under a sigmoid."""
+    """Random weights, and the optimiser's state.
+
+    Without an `anchor`, rows are taken to have mean 0, or 1/2 under a sigmoid.
+    """
     keys, (encoder, decoder) = jax.random.split(key), model.networks
     blank = jnp.zeros((1, math.prod(model.shape)))
     weights = (
@@ -88,7 +94,7 @@ def init(key: PRNGKeyArray, model: Model, anchor: Anchor | None = None) -> State
 def encoder(params: Params, x: Batch, model: Model) -> Float[Array, "n outputs"]:
     mean, down, _, bias = params.anchor
     centred = jnp.where(jnp.isnan(x), 0, x - mean[None])
-    h = model.networks.encoder.apply(params.encoder, _shaped(centred, jnp.isnan(x), model))
+    h = _apply(model.networks.encoder, params.encoder, _shaped(centred, jnp.isnan(x), model), model)
     if down is None or bias is None:
         return h
     return h + bias[None] + jnp.pad(centred @ down, [(0, 0), (0, len(bias) - model.dim)])
@@ -97,7 +103,7 @@ def encoder(params: Params, x: Batch, model: Model) -> Float[Array, "n outputs"]
 def decoder(params: Params, z: Latents, model: Model) -> Batch:
     """Reconstructions, or with `sigmoid` their logits."""
     mean, _, up, _ = params.anchor
-    h = model.networks.decoder.apply(params.decoder, z).reshape(len(z), len(mean))
+    h = _apply(model.networks.decoder, params.decoder, z, model).reshape(len(z), len(mean))
     h += (jax.scipy.special.logit(mean.clip(1e-3, 1 - 1e-3)) if model.sigmoid else mean)[None]
     return h if up is None else h + z @ up
 
@@ -149,10 +155,14 @@ def mean(values: Float[Array, "n ..."], weights: Float[Array, " n"] | None) -> A
     )
 
 
-def row_keys(key: PRNGKeyArray, n: int, axis_name: str | None = None) -> PRNGKeyArray:
+def row_keys(key: PRNGKeyArray, n: int, axis_name: str | None = None) -> Shaped[Array, " n *_"]:
     """A key for each of a device's n rows, the same however the batch is split."""
     first = 0 if axis_name is None else n * jax.lax.axis_index(axis_name)
     return jax.vmap(jax.random.fold_in, (None, 0))(key, first + jnp.arange(n))
+
+
+def _apply(network: Any, weights: Any, x: Array, model: Model) -> Array:
+    return (rounding(network) if model.bfloat16 else network).apply(weights, x)
 
 
 def _shaped(x: Batch, hidden: Array, model: Model) -> Array:

@@ -17,6 +17,8 @@ from .. import products
 
 
 class Pair(NamedTuple):
+    """Two Flax modules: from examples to `outputs` numbers, and from latents to examples."""
+
     encoder: Any
     decoder: Any
 
@@ -27,13 +29,14 @@ class MLP(nn.Module):
     hidden: Sequence[int]
     outputs: int
     zero_init: bool = False
+    bfloat16: bool = False
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
         x = x.reshape(len(x), -1)
         for width in self.hidden:
-            x = nn.silu(_dense(width)(x))
-        return _dense(self.outputs, self.zero_init)(x)
+            x = nn.silu(_dense(width, False, self.bfloat16)(x))
+        return _dense(self.outputs, self.zero_init, self.bfloat16)(x)
 
 
 class ConvEncoder(nn.Module):
@@ -42,6 +45,7 @@ class ConvEncoder(nn.Module):
     channels: Sequence[int]
     outputs: int
     zero_init: bool = False
+    bfloat16: bool = False
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
@@ -51,7 +55,7 @@ class ConvEncoder(nn.Module):
             n, h, w, c = x.shape
             x = x.reshape(n, h // 2, 2, w // 2, 2 * c).swapaxes(2, 3).reshape(n, h // 2, w // 2, -1)
             x = nn.silu(_conv(width)(x))
-        return MLP([_NECK], self.outputs, self.zero_init)(x)
+        return MLP([_NECK], self.outputs, self.zero_init, self.bfloat16)(x)
 
 
 class ConvDecoder(nn.Module):
@@ -60,13 +64,15 @@ class ConvDecoder(nn.Module):
     channels: Sequence[int]
     shape: Sequence[int]
     zero_init: bool = False
+    bfloat16: bool = False
 
     @nn.compact
     def __call__(self, z: Array) -> Array:
         levels = range(len(self.channels) + 1)
         sizes = [[math.ceil(side / 2**level) for side in self.shape[:2]] for level in levels]
         widths = [math.prod(self.shape[2:]), *self.channels]
-        x = MLP([_NECK], math.prod(sizes[-1]) * widths[-1])(z).reshape(len(z), *sizes[-1], -1)
+        neck = MLP([_NECK], math.prod(sizes[-1]) * widths[-1], bfloat16=self.bfloat16)
+        x = neck(z).reshape(len(z), *sizes[-1], -1)
         for level in reversed(levels[:-1]):
             x = _conv(4 * widths[level], self.zero_init and not level)(nn.silu(x))
             n, h, w, _ = x.shape
@@ -82,7 +88,15 @@ def mlp(
     hidden: Sequence[int] = (),
     zero_init: bool = False,
 ) -> Pair:
-    """With no `hidden` layers, a linear pair."""
+    """Dense networks. With no `hidden` layers they are linear.
+
+    Args:
+        shape: Of one example.
+        outputs: The numbers that the encoder gives: `dim`, or `vae.outputs` for a VAE.
+        dim: The latents that the decoder takes.
+        hidden: The widths of the encoder's layers, which the decoder has in reverse.
+        zero_init: Starts the last layer of each at zero.
+    """
     return Pair(
         MLP(tuple(hidden), outputs, zero_init),
         MLP(tuple(hidden[::-1]), math.prod(shape), zero_init),
@@ -96,7 +110,7 @@ def conv(
     hidden: Sequence[int] = (32, 64),
     zero_init: bool = False,
 ) -> Pair:
-    """For grey or colour images of any size. `hidden` has the channels of each level."""
+    """As `mlp`, for grey or colour images of any size. `hidden` has each level's channels."""
     return Pair(
         ConvEncoder(tuple(hidden), outputs, zero_init),
         ConvDecoder(tuple(hidden), tuple(shape), zero_init),
@@ -108,10 +122,14 @@ _NECK = 256
 _PATCH_NUMBERS = 3 << 18
 
 
-def _dense(width: int, zero_init: bool = False) -> nn.Dense:
-    rounded = (
-        (lambda x, kernel, *_, **__: products.mix(x, kernel)) if products.is_bfloat16() else None
-    )
+def rounding(network: Any) -> Any:
+    """A built-in network whose dense layers round their factors. Any other stays as it is."""
+    is_built_in = isinstance(network, MLP | ConvEncoder | ConvDecoder)
+    return network.clone(bfloat16=True) if is_built_in else network
+
+
+def _dense(width: int, zero_init: bool, bfloat16: bool) -> nn.Dense:
+    rounded = (lambda x, kernel, *_, **__: products.mix(x, kernel, True)) if bfloat16 else None
     return nn.Dense(width, kernel_init=_init(zero_init), dot_general=rounded)
 
 

@@ -28,9 +28,10 @@ LOG_STD_LIMIT = 8.0
 
 @dataclasses.dataclass(frozen=True)
 class Model(core.Model):
-    """With `samples` above 1, training uses the importance-weighted bound (Burda et al. 2016).
+    """A VAE's choices: those of `core.Model`, with `alpha`, the weight of reconstruction.
 
-    A latent whose mean KL in a batch is below `free_bits` nats pays that much. `binarize` draws
+    With `samples` above 1, training uses the importance-weighted bound (Burda et al. 2016). A
+    latent whose mean KL in a batch is below `free_bits` nats pays that much. `binarize` draws
     each number as a Bernoulli variable before the encoder sees it.
     """
 
@@ -70,11 +71,12 @@ class Estimates(NamedTuple):
 
 
 def outputs(dim: int, full_covariance: bool) -> int:
-    """How many numbers the encoder must give."""
+    """How many numbers the encoder must give to describe a posterior over `dim` latents."""
     return 2 * dim + full_covariance * dim * (dim - 1) // 2
 
 
 def posterior(params: Params, x: Batch, model: Model) -> Posterior:
+    """The Gaussian q(z | x) that the encoder gives each row."""
     h, k = core.encoder(params, x, model), model.dim
     wanted = len(x), outputs(k, model.full_covariance)
     chex.assert_shape(h, wanted, custom_message="The encoder must give `outputs` numbers")
@@ -86,7 +88,7 @@ def posterior(params: Params, x: Batch, model: Model) -> Posterior:
 
 
 def encode(params: Params, x: Batch, model: Model) -> Latents:
-    """The posterior's mean."""
+    """The latents of each row: the mean of its posterior."""
     return posterior(params, x, model).mean
 
 
@@ -116,6 +118,7 @@ def terms(
     samples: int = 1,
     axis_name: str | None = None,
 ) -> Terms:
+    """The parts of the loss, for so many `samples` from each posterior. `weigh` combines them."""
     return _terms(params, key, x, posterior(params, x, model), model, samples, axis_name)
 
 
@@ -148,7 +151,7 @@ def weigh(
     axis_name: str | None = None,
     weights: Float[Array, " n"] | None = None,
 ) -> Array:
-    """The loss, from its terms. `beta` scales the KL, for a warm-up."""
+    """Each example's loss, from its `terms`. `beta` scales the KL, for a warm-up."""
     alpha = jnp.asarray(model.alpha)
     if model.samples > 1:
         log_weights = -alpha / (1 - alpha) * t.reconstruction - beta * t.log_ratio
@@ -171,7 +174,7 @@ def step(
     weights: Float[Array, " n"] | None = None,
     beta: ArrayLike = 1.0,
 ) -> tuple[State, Metrics]:
-    """Descends the mean loss. With `axis_name`, each device brings as many rows, and one key."""
+    """As `autoencoder.step`, with the metrics "reconstruction" and "kl". `beta` scales the KL."""
     data_key, key = jax.random.split(key)
     x = observe(data_key, x, model, axis_name)
 

@@ -18,7 +18,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from .. import arrays, losses, rows
 from . import scorers
 from .negatives import Chunks
-from .operators import Candidates, Relations, Vectors
+from .operators import Candidates
 from .partitions import Places
 
 SOURCE, DESTINATION = 0, 1
@@ -28,6 +28,8 @@ MASKED = -1e9
 """The score of a negative that does not count."""
 
 Edges = Int[Array, "n 3"]
+ByEdge = Float[Array, "n directions size"]
+"""Each edge's relation: one row, or two with reciprocal relations."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,7 +41,8 @@ class Model:
     chunk, and `loop_negatives` with its own other end. `relation_prediction` weighs a second
     loss, the softmax over relations given both ends (Chen et al. 2021). The first `frozen`
     entities are never updated. With `sharded`, each device of `step` holds only its own entities.
-    `places` says that the table is two parts of a larger one.
+    `places` says that the table is two parts of a larger one. `bfloat16` rounds the factors of a
+    composed scorer's large products in `loss` and `step`; sums stay in float32.
     """
 
     scorer: scorers.Scorer = scorers.compose()
@@ -54,6 +57,7 @@ class Model:
     relation_prediction: float = 0.0
     sharded: bool = False
     places: Places | None = None
+    bfloat16: bool = False
 
 
 class Params(NamedTuple):
@@ -68,6 +72,7 @@ class State(NamedTuple):
 
 
 def init(key: PRNGKeyArray, entities: int, relations: int, dim: int, model: Model) -> State:
+    """Small random vectors for so many `entities`, the scorer's start for so many `relations`."""
     entity_key, relation_key = jax.random.split(key)
     params = Params(
         1e-3 * jax.random.normal(entity_key, (entities, dim)),
@@ -77,7 +82,7 @@ def init(key: PRNGKeyArray, entities: int, relations: int, dim: int, model: Mode
 
 
 def score(params: Params, edges: Edges, model: Model) -> Float[Array, " n"]:
-    """f(s, r, d); with reciprocal relations, the mean of its two directions."""
+    """f(s, r, d) of each row of ids; with reciprocal relations, the mean of its two directions."""
     ends = rows.take(params.entities, edges[:, ::2])
     relations = rows.take(params.relations, _relation_ids(edges, model))
     source, destination = (_positives(ends, relations, side, model) for side in range(2))
@@ -90,7 +95,8 @@ def score_candidates(
     """The score of each edge with its `side` replaced by each candidate vector."""
     ends = rows.take(params.entities, edges[:, ::2])
     relations = rows.take(params.relations, _relation_ids(edges, model))
-    return _corruptions(ends, relations, side, candidates, model)
+    exact = dataclasses.replace(model, bfloat16=False)
+    return _corruptions(ends, relations, side, candidates, exact)
 
 
 def loss(params: Params, chunks: Chunks, model: Model) -> Float[Array, "chunks edges"]:
@@ -111,10 +117,12 @@ def step(
         lambda x, r: jnp.vdot(chunks.weights, _loss(x, r, chunks, model)), argnums=(0, 1)
     )(*map(rows.take, state.params, ids, (shards, None)))
     total, weight = arrays.summed((total, chunks.weights.sum()), axis_name)
-    optimizers = rows.confined(model.optimizer, model.frozen, shards), model.optimizer
+    limits = (model.frozen, shards), (0, None)
     (entities, entity_state), (relations, relation_state) = (
-        optimizer.update(table, saved, *rows.gather_updates(i, grad, axis_name), rate)
-        for optimizer, table, saved, i, grad in zip(optimizers, *state, ids, grads, strict=True)
+        rows.update(
+            model.optimizer, table, saved, rows.gather_updates(i, grad, axis_name), rate, *limit
+        )
+        for table, saved, i, grad, limit in zip(*state, ids, grads, limits, strict=True)
     )
     new = State(Params(entities, relations), (entity_state, relation_state))
     return new, total / jnp.maximum(weight, 1e-30)
@@ -137,22 +145,24 @@ def _ids(params: Params, chunks: Chunks, model: Model) -> tuple[Array, Array]:
     )
 
 
-def _positives(ends: Array, relations: Relations, side: int, model: Model) -> Array:
+def _positives(ends: Array, relations: ByEdge, side: int, model: Model) -> Array:
     if model.reciprocal:
         return model.scorer.edges(ends[:, side], relations[:, side], ends[:, 1 - side])
     return model.scorer.edges(ends[:, SOURCE], relations[:, 0], ends[:, DESTINATION])
 
 
 def _corruptions(
-    ends: Array, relations: Relations, side: int, candidates: Candidates, model: Model
+    ends: Array, relations: ByEdge, side: int, candidates: Candidates, model: Model
 ) -> scorers.Scores:
     if model.reciprocal or side == SOURCE:
-        return model.scorer.sources(candidates, relations[:, side], ends[:, 1 - side])
-    return model.scorer.destinations(ends[:, SOURCE], relations[:, 0], candidates)
+        return model.scorer.sources(
+            candidates, relations[:, side], ends[:, 1 - side], model.bfloat16
+        )
+    return model.scorer.destinations(ends[:, SOURCE], relations[:, 0], candidates, model.bfloat16)
 
 
 def _loss(entities: Array, relations: Array, chunks: Chunks, model: Model) -> Array:
-    def of_chunk(entities: Vectors, relations: Relations, chunk: Chunks) -> Array:
+    def of_chunk(entities: Array, relations: Array, chunk: Chunks) -> Array:
         n = len(chunk.edges)
         ends, sampled = jnp.split(entities, [2 * n])
         relations, candidates = jnp.split(relations, [(1 + model.reciprocal) * n])
@@ -171,8 +181,8 @@ def _loss(entities: Array, relations: Array, chunks: Chunks, model: Model) -> Ar
 
 
 def _side_loss(
-    ends: Array, relations: Relations, sampled: Candidates, chunk: Chunks, side: int, model: Model
-) -> Float[Array, " edges"]:
+    ends: Array, relations: ByEdge, sampled: Candidates, chunk: Chunks, side: int, model: Model
+) -> Float[Array, " n"]:
     true, kept = jnp.asarray(chunk.edges[:, 2 * side]), jnp.asarray(chunk.edges[:, 2 - 2 * side])
     kind = chunk.types[:, side]
 
@@ -200,11 +210,13 @@ def _side_loss(
     return _ranking_loss(_positives(ends, relations, side, model), negatives, model)
 
 
-def _relation_loss(ends: Array, relations: Relations, candidates: Relations, model: Model) -> Array:
+def _relation_loss(ends: Array, relations: ByEdge, candidates: rows.Table, model: Model) -> Array:
     """-log P(relation | ends), summed over the directions that the model has."""
 
     def of_side(side: int) -> Array:
-        logits = model.scorer.relations(ends[:, side], candidates, ends[:, 1 - side])
+        logits = model.scorer.relations(
+            ends[:, side], candidates, ends[:, 1 - side], model.bfloat16
+        )
         return losses.softmax(_positives(ends, relations, side, model), logits)
 
     return of_side(SOURCE) + (of_side(DESTINATION) if model.reciprocal else 0)

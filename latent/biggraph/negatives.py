@@ -97,7 +97,10 @@ def batches(
 ) -> Chunks:
     """`edges` in order, with leading axes (steps, `chunks`), `size` to a chunk.
 
-    `types` and `popularity` make a `Pool`. `negatives` is as in `corrupt`.
+    Args:
+        types: The number of each entity's type; all zeros if there are none.
+        negatives: The entities drawn to corrupt a chunk's edges. None takes every entity.
+        popularity: Draws within a type are in proportion to this, and by default uniform.
     """
     if edges.min() < 0 or edges[:, ::2].max() >= len(types):
         raise ValueError(f"Entity ids must be from 0 to {len(types) - 1}.")

@@ -24,7 +24,7 @@ class Places(NamedTuple):
     def log_odds(
         self, kept: Int[Array, " n"], true: Int[Array, " n"], candidates: Int[Array, " k"]
     ) -> Float[Array, "n k"]:
-        """For a softmax: the log of how common each candidate's part is, relative to the truth's."""
+        """For a softmax: the log of how common each candidate's part is, over the truth's."""
         own = 1.0 * self._is_own(kept, true[:, None]) - self._is_own(kept, candidates[None])
         return math.log(self.parts - 1) * own
 

@@ -1,13 +1,16 @@
 """Scores of edges: f(s, r, d) = comparator(s, operator_r(d)), or a researcher's own."""
 
+import abc
+import dataclasses
+import functools
 from collections.abc import Callable
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from .. import products
+from ..errors import require_choice
 from .operators import OPERATORS, Candidates, Relations, Vectors, squared_moduli
 
 Scores = Float[Array, "n k"]
@@ -21,67 +24,116 @@ COMPARATORS: dict[str, Callable[[Array, Array, Array], Array]] = {
 }
 
 
-class Scorer(NamedTuple):
-    init: Callable[[PRNGKeyArray, int, int], Relations]
-    """`(key, relations, dim)` to the relations' table."""
-    edges: Callable[[Vectors, Relations, Vectors], Float[Array, " n"]]
-    """f(s_i, r_i, d_i)."""
-    sources: Callable[[Candidates, Relations, Vectors], Scores]
-    """f(candidate_j, r_i, d_i)."""
-    destinations: Callable[[Vectors, Relations, Candidates], Scores]
-    """f(s_i, r_i, candidate_j)."""
-    squares: Callable[[Array], Array] = jnp.square
-    """The squared moduli of a factor's elements, for N3."""
-    affine: bool = False
-    """Whether f is affine in r, so that all relations are scored by one product."""
+class Scorer(abc.ABC):
+    """Scores edges one by one, or each against many candidates."""
 
-    def relations(self, s: Vectors, r: Relations, d: Vectors) -> Scores:
+    @abc.abstractmethod
+    def init(self, key: PRNGKeyArray, relations: int, dim: int) -> Relations:
+        """The relations' table."""
+
+    @abc.abstractmethod
+    def edges(self, s: Vectors, r: Relations, d: Vectors) -> Float[Array, " n"]:
+        """f(s_i, r_i, d_i)."""
+
+    @abc.abstractmethod
+    def sources(self, s: Candidates, r: Relations, d: Vectors, bfloat16: bool = False) -> Scores:
+        """f(s_j, r_i, d_i)."""
+
+    @abc.abstractmethod
+    def destinations(
+        self, s: Vectors, r: Relations, d: Candidates, bfloat16: bool = False
+    ) -> Scores:
+        """f(s_i, r_i, d_j)."""
+
+    def relations(
+        self, s: Vectors, r: Float[Array, "k size"], d: Vectors, bfloat16: bool = False
+    ) -> Scores:
         """f(s_i, r_j, d_i)."""
-        if not self.affine:
-            of_row = jax.checkpoint(lambda row: self.edges(s, jnp.tile(row, (len(s), 1)), d))
-            return jax.lax.map(of_row, r).T
-        shift, slope = jax.vjp(lambda x: self.edges(s, x, d), jnp.zeros((len(s), r.shape[1])))
-        return products.scores(slope(jnp.ones_like(shift))[0], r) + shift[:, None]
+        of_row = jax.checkpoint(lambda row: self.edges(s, jnp.tile(row, (len(s), 1)), d))
+        return jax.lax.map(of_row, r).T
+
+    def squares(self, x: Array) -> Array:
+        """The squared moduli of a factor's elements, for N3."""
+        return jnp.square(x)
 
 
-def compose(operator: str = "translation", comparator: str = "cos") -> Scorer:
-    """By default the basic model, cos(s, r + d)."""
-    g, compare = OPERATORS[operator], COMPARATORS[comparator]
+@dataclasses.dataclass(frozen=True)
+class Composed(Scorer):
+    """The scorer comparator(s, operator_r(d)) of Lerer et al. (2019); by default cos(s, r + d).
 
-    def init(key: PRNGKeyArray, relations: int, dim: int) -> Relations:
-        return jnp.tile(g.identity(dim), (relations, 1))
+    Args:
+        operator: "none", "translation", "diagonal", "complex_diagonal", "linear" or "affine".
+        comparator: "dot", "cos", "l2" or "squared_l2".
+    """
 
-    def edges(s: Vectors, r: Relations, d: Vectors) -> Array:
-        moved = g.apply(r, d)
-        return compare(jnp.vecdot(s, moved), _squares(s), _squares(moved))
+    operator: str = "translation"
+    comparator: str = "cos"
 
-    def sources(s: Candidates, r: Relations, d: Vectors) -> Scores:
-        moved = g.apply(r, d)
-        return compare(products.scores(moved, s), _squares(s)[None], _squares(moved)[:, None])
+    def __post_init__(self) -> None:
+        require_choice("operator", self.operator, OPERATORS)
+        require_choice("comparator", self.comparator, COMPARATORS)
 
-    def destinations(s: Vectors, r: Relations, d: Candidates) -> Scores:
+    def init(self, key: PRNGKeyArray, relations: int, dim: int) -> Relations:
+        return jnp.tile(OPERATORS[self.operator].identity(dim), (relations, 1))
+
+    def edges(self, s: Vectors, r: Relations, d: Vectors) -> Float[Array, " n"]:
+        moved = OPERATORS[self.operator].apply(r, d)
+        return COMPARATORS[self.comparator](jnp.vecdot(s, moved), _squares(s), _squares(moved))
+
+    def sources(self, s: Candidates, r: Relations, d: Vectors, bfloat16: bool = False) -> Scores:
+        moved = OPERATORS[self.operator].apply(r, d)
+        dots = products.scores(moved, s, bfloat16)
+        return COMPARATORS[self.comparator](dots, _squares(s)[None], _squares(moved)[:, None])
+
+    def destinations(
+        self, s: Vectors, r: Relations, d: Candidates, bfloat16: bool = False
+    ) -> Scores:
+        g, dot = OPERATORS[self.operator], functools.partial(products.scores, bfloat16=bfloat16)
         # For g(d) = A d + b, s . g(d) = (A^T s) . d + s . b.
         shift, transpose = jax.vjp(lambda x: g.apply(r, x), jnp.zeros_like(s))
-        dots = products.scores(transpose(s)[0], d) + jnp.vecdot(s, shift)[:, None]
-        return compare(dots, _squares(s)[:, None], g.squares(r, d))
+        dots = dot(transpose(s)[0], d) + jnp.vecdot(s, shift)[:, None]
+        return COMPARATORS[self.comparator](dots, _squares(s)[:, None], g.squares(r, d, dot))
 
-    squares = squared_moduli if operator == "complex_diagonal" else jnp.square
-    return Scorer(init, edges, sources, destinations, squares, comparator == "dot")
+    def relations(
+        self, s: Vectors, r: Float[Array, "k size"], d: Vectors, bfloat16: bool = False
+    ) -> Scores:
+        if self.comparator != "dot":
+            return super().relations(s, r, d)
+        # f is affine in r, so one product scores all the relations.
+        shift, slope = jax.vjp(lambda x: self.edges(s, x, d), jnp.zeros((len(s), r.shape[1])))
+        return products.scores(slope(jnp.ones_like(shift))[0], r, bfloat16) + shift[:, None]
+
+    def squares(self, x: Array) -> Array:
+        return squared_moduli(x) if self.operator == "complex_diagonal" else jnp.square(x)
 
 
-def from_function(score: Callable[[Array, Array, Array], Array]) -> Scorer:
+@dataclasses.dataclass(frozen=True)
+class FromFunction(Scorer):
     """A scorer from `score(s, r, d)` on three vectors of `dim` reals. Relations start normal."""
 
-    def against(one: Callable[..., Array], candidates: Candidates, *kept: Array) -> Scores:
-        row = jax.checkpoint(lambda edge: jax.vmap(lambda c: one(c, *edge))(candidates))
-        return jax.lax.map(row, kept, batch_size=max(1, (1 << 21) // candidates.size))
+    score: Callable[[Array, Array, Array], Array]
 
-    return Scorer(
-        lambda key, relations, dim: jax.random.normal(key, (relations, dim)),
-        jax.vmap(score),
-        lambda s, r, d: against(score, s, r, d),
-        lambda s, r, d: against(lambda d, s, r: score(s, r, d), d, s, r),
-    )
+    def init(self, key: PRNGKeyArray, relations: int, dim: int) -> Relations:
+        return jax.random.normal(key, (relations, dim))
+
+    def edges(self, s: Vectors, r: Relations, d: Vectors) -> Float[Array, " n"]:
+        return jax.vmap(self.score)(s, r, d)
+
+    def sources(self, s: Candidates, r: Relations, d: Vectors, bfloat16: bool = False) -> Scores:
+        return _against(self.score, s, r, d)
+
+    def destinations(
+        self, s: Vectors, r: Relations, d: Candidates, bfloat16: bool = False
+    ) -> Scores:
+        return _against(lambda d, s, r: self.score(s, r, d), d, s, r)
+
+
+compose, from_function = Composed, FromFunction
+
+
+def _against(score: Callable[..., Array], candidates: Candidates, *kept: Array) -> Scores:
+    row = jax.checkpoint(lambda edge: jax.vmap(lambda c: score(c, *edge))(candidates))
+    return jax.lax.map(row, kept, batch_size=max(1, (1 << 21) // candidates.size))
 
 
 def _squares(x: Vectors) -> Float[Array, " n"]:

@@ -47,13 +47,21 @@ class Factors(NamedTuple):
 
 
 def count(
-    blocks: Iterable[Int[np.ndarray, " tokens"]],
+    blocks: Iterable[Int[np.ndarray, " _"]],
     words: int,
     window: int = 5,
     decay: str = "linear",
     max_pairs: int = MAX_PAIRS,
 ) -> Counts:
-    """Windows stop at `BREAK` and at a block's ends. Memory follows a block and `max_pairs`."""
+    """How often each pair of words shares a window. Memory follows a block and `max_pairs`.
+
+    Args:
+        blocks: Streams of word ids. Windows stop at `BREAK` and at a block's ends.
+        words: The size of the vocabulary.
+        window: The words to each side that count.
+        decay: How weight falls with distance: "flat", "linear" or "harmonic".
+        max_pairs: Beyond so many distinct pairs, the rarest are dropped.
+    """
     require_choice("decay", decay, DECAYS)
     weights = DECAYS[decay](np.arange(1, window + 1), window).astype(np.float32)
     total, dropped = csr_array((words, words), dtype=np.float32), 0.0
@@ -71,7 +79,7 @@ def count(
 def weigh(
     counts: Any, weighting: str = "ppmi", smoothing: float = 0.75, shift: float = 1.0
 ) -> csr_array:
-    """n, log(1 + n), PMI or max(0, PMI). A pair that was never seen stays 0.
+    """Counts n as "raw", "log" (1 + n), "pmi", or "ppmi", max(0, PMI). An unseen pair stays 0.
 
     PMI = log(n_ij Z / (n_i n_j^a)) - log shift, where a is `smoothing` and Z = sum_j n_j^a.
     """

@@ -1,6 +1,6 @@
 """Latent semantic analysis (Deerwester et al. 1990): the uncentred SVD of documents x words.
 
-With X ~ U S V^T, documents are the rows of U S^a and words are the rows of V S^(1-power).
+With X ~ U S V^T, documents are the rows of U S^power and words are the rows of V S^(1-power).
 """
 
 from typing import NamedTuple
@@ -62,7 +62,7 @@ def documents(params: Params, x: csr_array, power: float = 1.0) -> Float[np.ndar
 
 
 def words(params: Params, power: float = 1.0) -> Float[np.ndarray, "words k"]:
-    """V S^(1-power)."""
+    """A vector for each word: the rows of V S^(1-power)."""
     return params.v * _power(params.s, 1 - power)
 
 

@@ -9,7 +9,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Array, Float, Int, UInt32
+from jaxtyping import Array, Float, Int, Real, UInt32
 
 from .. import arrays, draws
 from .vocabulary import BREAK
@@ -20,7 +20,8 @@ CENTRES = 22
 GROUP = 8
 """CBOW deals its noise within groups of this many tiles, so a device takes whole groups."""
 
-Stream = Int[Array | np.ndarray, " tokens"]
+Stream = Int[Array | np.ndarray, " _"]
+Frequencies = Real[np.ndarray, " words"]
 Odds = UInt32[Array | np.ndarray, " _"]
 
 
@@ -48,10 +49,11 @@ def default_threshold(tokens: int) -> float:
     return min(1.0, max(1e-4, 15 / tokens))
 
 
-def keep_probability(
-    counts: Int[np.ndarray, " words"], threshold: float
-) -> Float[np.ndarray, " words"]:
-    """min(1, sqrt(t/f) + t/f) for a word of frequency f. A threshold t of 0 keeps every word."""
+def keep_probability(counts: Frequencies, threshold: float) -> Float[np.ndarray, " words"]:
+    """The chance that subsampling keeps a token of each word (Mikolov et al. 2013).
+
+    It is min(1, sqrt(t/f) + t/f) for a word of frequency f. A `threshold` t of 0 keeps every word.
+    """
     ratio = threshold * counts.sum() / np.maximum(counts, 1) if threshold else np.ones(len(counts))
     return np.minimum(1, np.sqrt(ratio) + ratio).astype(np.float32)
 
@@ -61,7 +63,7 @@ def keep_odds(keep: Float[np.ndarray, " words"]) -> Odds:
     return draws.thresholds(np.append(keep, [0, 1]))
 
 
-def noise_odds(counts: Int[np.ndarray, " words"]) -> Odds:
+def noise_odds(counts: Frequencies) -> Odds:
     """For `cut`: where each word's share of count^0.75 ends, but for the last's."""
     cumulative = np.cumsum(counts**0.75)
     return draws.thresholds(cumulative[:-1] / cumulative[-1])
@@ -75,7 +77,7 @@ def subsample(rng: np.random.Generator, ids: Stream, keep: Float[np.ndarray, " w
 def batches(
     rng: np.random.Generator,
     ids: Stream,
-    counts: Int[np.ndarray, " words"],
+    counts: Frequencies,
     *,
     window: int,
     tiles: int,
@@ -83,7 +85,11 @@ def batches(
 ) -> Tiles:
     """Shuffled tiles in which each token is a centre once, with leading axes (steps, `tiles`).
 
-    `ids` has `BREAK` between lines. Each tile gets `noise` noise words.
+    Args:
+        ids: The text, with `BREAK` between lines.
+        counts: How often each word occurs, which decides how often it is noise.
+        window: The words to each side of a centre that are its contexts.
+        noise: Noise words in a tile: `Model.noise_words(window)`.
     """
     if ids.size and not BREAK <= ids.min() <= ids.max() < len(counts):
         raise ValueError(f"ids must be {BREAK} for a line break, or from 0 to {len(counts) - 1}.")

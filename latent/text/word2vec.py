@@ -14,13 +14,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from .. import arrays, losses, products, rows
 from .windows import CENTRES, GROUP, Tiles
 
 Vectors = Float[Array, "tiles _ dim"]
-Update = tuple[rows.Ids, rows.Grads]
+Update = tuple[Int[Array, " _"], Float[Array, "_ dim"]]
 CentreLosses = Float[Array, "tiles centres"]
 
 PLAIN = ("per_pair", "softmax")
@@ -31,11 +31,13 @@ PLAIN = ("per_pair", "softmax")
 class Model:
     """The static choices that `init`, `loss` and `step` share.
 
+    `architecture` is "skipgram" or "cbow", and a prediction has so many `negatives`.
     `loss` is "shared" (negative sampling in which a tile shares its noise words), "per_pair"
     (the plain form), "softmax", or a function `(logits, labels) -> losses`, which takes the
     place of the logistic loss under shared noise. `weight_decay` adds that multiple of a row
     to its gradient each time its word is in a tile's text. The first `frozen` rows of U and of
     V are never updated. With `sharded`, each device of `step` holds only its own rows.
+    `bfloat16` rounds the factors of the large products; weights and sums stay in float32.
     """
 
     architecture: str = "skipgram"
@@ -45,6 +47,7 @@ class Model:
     optimizer: rows.Optimizer = rows.sgd()
     frozen: tuple[int, int] = (0, 0)
     sharded: bool = False
+    bfloat16: bool = False
 
     def __post_init__(self) -> None:
         if self.architecture not in ("skipgram", "cbow"):
@@ -81,10 +84,10 @@ def init(key: PRNGKeyArray, words: int, dim: int, model: Model) -> State:
 
 
 def negative_sampling_loss(
-    hidden: Float[Array, "... dim"],
-    target: Float[Array, "... dim"],
-    noise: Float[Array, "... negatives dim"],
-) -> Float[Array, "..."]:
+    hidden: Float[Array, "*#pairs dim"],
+    target: Float[Array, "*#pairs dim"],
+    noise: Float[Array, "*#pairs negatives dim"],
+) -> Float[Array, "*#pairs"]:
     """-log sigmoid(h . target) - sum_k log sigmoid(-h . noise_k), one value a pair."""
     true_logits = jnp.vecdot(hidden, target)
     noise_logits = jnp.vecdot(hidden[..., None, :], noise)
@@ -92,8 +95,8 @@ def negative_sampling_loss(
 
 
 def softmax_loss(
-    hidden: Float[Array, "... dim"], target: Float[Array, "... dim"], table: rows.Table
-) -> Float[Array, "..."]:
+    hidden: Float[Array, "*#pairs dim"], target: Float[Array, "*#pairs dim"], table: rows.Table
+) -> Float[Array, "*#pairs"]:
     """-log softmax(table h)[target], one value a pair. `target` is a row of `table`."""
     return losses.softmax(jnp.vecdot(hidden, target), hidden @ table.T)
 
@@ -118,7 +121,7 @@ def step(
     total, updates = _gradients(state.params, tiles, model, axis_name, shards)
     total, predictions = arrays.summed((total, _predictions(tiles, model).sum()), axis_name)
     (u, u_state), (v, v_state) = (
-        rows.confined(model.optimizer, frozen, shards).update(table, saved, *update, rate)
+        rows.update(model.optimizer, table, saved, update, rate, frozen, shards)
         for table, saved, update, frozen in zip(*state, updates, model.frozen, strict=True)
     )
     return State(Params(u, v), (u_state, v_state)), total / jnp.maximum(predictions, 1)
@@ -180,7 +183,7 @@ def _loss(
         return values
 
     shared = _shared_skipgram if model.architecture == "skipgram" else _shared_cbow
-    return shared(inputs, outputs, tiles, model.negatives / tiles.noise.shape[-1], pair_loss)
+    return shared(inputs, outputs, tiles, model, pair_loss)
 
 
 def _plain_loss(
@@ -193,7 +196,7 @@ def _plain_loss(
         contexts = centre + np.r_[:n, n + 1 : 2 * n + 1]
         hidden, target, weights = inputs, outputs[:, contexts], band[:, centre, contexts]
     else:
-        hidden = _context_mean(inputs, tiles)
+        hidden = _context_mean(inputs, tiles, model)
         target, weights = outputs[:, centre], _predictions(tiles, model)[..., None]
     if model.loss == "softmax":
         return (weights * softmax_loss(hidden[:, :, None], target, table)).sum(-1)
@@ -202,36 +205,45 @@ def _plain_loss(
 
 
 def _shared_skipgram(
-    centres: Vectors, outputs: Vectors, tiles: Tiles, noise_weight: float, pair_loss: Callable
+    centres: Vectors, outputs: Vectors, tiles: Tiles, model: Model, pair_loss: Callable
 ) -> CentreLosses:
     """One product scores each centre against all the tile's contexts and noise words."""
     is_context = _in_text(outputs, tiles)[None, None]
     weights = _window_weights(tiles, outputs.shape[1])
-    weights += (1 - is_context) * noise_weight * _window_total(tiles)[..., None]
-    return (weights * pair_loss(products.scores(centres, outputs), is_context)).sum(-1)
+    weights += (1 - is_context) * _noise_weight(tiles, model) * _window_total(tiles)[..., None]
+    logits = products.scores(centres, outputs, model.bfloat16)
+    return (weights * pair_loss(logits, is_context)).sum(-1)
 
 
 def _shared_cbow(
-    contexts: Vectors, outputs: Vectors, tiles: Tiles, noise_weight: float, pair_loss: Callable
+    contexts: Vectors, outputs: Vectors, tiles: Tiles, model: Model, pair_loss: Callable
 ) -> CentreLosses:
     """Each tile's noise serves every `GROUP`-th centre of its group of tiles.
 
     Neighbouring centres update the same context rows, so they must not see the same noise.
     """
     chex.assert_is_divisible(len(contexts), GROUP)
-    hidden, centres = _context_mean(contexts, tiles), tiles.before.shape[-1]
+    hidden, centres = _context_mean(contexts, tiles, model), tiles.before.shape[-1]
     true_logits = (hidden * outputs[:, :centres]) @ jnp.ones(hidden.shape[-1])  # Beats vecdot.
     dealt = hidden.reshape(-1, centres, GROUP, hidden.shape[-1]).swapaxes(1, 2)
-    noise_loss = pair_loss(
-        products.scores(dealt.reshape(hidden.shape), outputs[:, centres:]), 0.0
-    ).sum(-1)
+    noise_logits = products.scores(
+        dealt.reshape(hidden.shape), outputs[:, centres:], model.bfloat16
+    )
+    noise_loss = pair_loss(noise_logits, 0.0).sum(-1)
     noise_loss = noise_loss.reshape(-1, GROUP, centres).mT.reshape(true_logits.shape)
-    return (_window_total(tiles) > 0) * (pair_loss(true_logits, 1.0) + noise_weight * noise_loss)
+    total = pair_loss(true_logits, 1.0) + _noise_weight(tiles, model) * noise_loss
+    return (_window_total(tiles) > 0) * total
 
 
-def _context_mean(contexts: Vectors, tiles: Tiles) -> Vectors:
+def _noise_weight(tiles: Tiles, model: Model) -> float:
+    """Together, a tile's shared noise words count as much as `negatives` of a pair's own."""
+    return model.negatives / tiles.noise.shape[-1]
+
+
+def _context_mean(contexts: Vectors, tiles: Tiles, model: Model) -> Vectors:
     weights = _window_weights(tiles, contexts.shape[1])
-    return products.mix(weights / jnp.maximum(_window_total(tiles), 1)[..., None], contexts)
+    weights /= jnp.maximum(_window_total(tiles), 1)[..., None]
+    return products.mix(weights, contexts, model.bfloat16)
 
 
 def _window_weights(tiles: Tiles, columns: int) -> Float[Array, "tiles centres columns"]:

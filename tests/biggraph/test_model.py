@@ -57,7 +57,7 @@ def example(model, chunks=2, count=6):
 )
 def test_every_scorer_matches_its_definition_on_both_sides(operator, comparator):
     scorer, rng = scorers.compose(operator, comparator), np.random.default_rng(0)
-    identity = np.asarray(scorer.init(None, 3, DIM))
+    identity = np.asarray(scorer.init(jax.random.key(0), 3, DIM))
     s, d, others, r = (np.float32(rng.normal(size=(3, n))) for n in (4, 4, 4, identity.shape[1]))
     np.testing.assert_allclose(OPERATORS[operator](identity[0], s[0]), s[0])
 
@@ -109,9 +109,10 @@ def test_losses_match_an_edge_by_edge_sum(loss, reciprocal, count, in_batch):
         cubes = sum(
             np.sum(np.hypot(x[:2], x[2:]) ** 3) for x in (entities[true], r, entities[kept])
         )
+        count = max(len(candidates), 1)
         return 0.01 * cubes + {
             "hinge": np.maximum(0, 0.3 - f(true) + candidates).sum(),
-            "logistic": -log_expit(f(true)) - log_expit(-candidates).sum() / max(len(candidates), 1),
+            "logistic": -log_expit(f(true)) - log_expit(-candidates).sum() / count,
             "softmax": logsumexp([f(true), *candidates]) - f(true),
         }[loss]  # fmt: skip
 
