@@ -6,14 +6,11 @@ large search, because importing and compiling take far longer than answering a q
 
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from . import arrays, mapped
-
-if TYPE_CHECKING:
-    from jax import Array
 
 QUERY_BLOCK = 256
 CANDIDATE_BLOCK = 8192
@@ -23,7 +20,8 @@ _DEVICE_WORK = 1 << 36
 """The multiplications from which compiling repays its cost, if the candidates are this small:"""
 _DEVICE_BYTES = 1 << 30
 
-AnyArray = TypeVar("AnyArray", "Array", np.ndarray)
+AnyArray = TypeVar("AnyArray", bound=Any)
+"""NumPy's or JAX's."""
 Score = Callable[[Any, Any], Any]
 """From blocks of queries and of candidates to scores of shape (queries, candidates)."""
 Best = tuple[Any, Any]
@@ -72,7 +70,7 @@ def top_k(
     large search of them is still compiled, so `score` should take either kind.
     """
     count, rest = len(queries), (min(k, len(candidates)), score, (scales, offsets))
-    if arrays.library(queries, candidates) is not np:
+    if arrays.library(queries, candidates) is not np or arrays.is_traced(scales, offsets):
         return _compiled()(queries, candidates, *rest)
     if count * candidates.size < _DEVICE_WORK or candidates.nbytes > _DEVICE_BYTES:
         return _on_host(queries, candidates, *rest)
@@ -82,7 +80,10 @@ def top_k(
 
 
 def csls(x: Any, y: Any, r_x: Any, r_y: Any, k: int = 1) -> Best:
-    """The k best rows of y for each row of x, by 2 cos(x, y) - r(x) - r(y) on unit vectors."""
+    """The k best rows of y for each row of x, as (scores, rows), by CSLS (Conneau et al. 2018).
+
+    That is 2 cos(x, y) - r_x - r_y on unit vectors, where `crowding` gives each r.
+    """
     scores, ids = top_k(2 * x, y, k, offsets=-r_y)
     return scores - r_x[:, None], ids
 
@@ -108,8 +109,8 @@ def _on_device(queries: Any, candidates: Any, k: int, score: Score, terms: tuple
     size, blocks = max(1, min(count, QUERY_BLOCK)), -(-n // CANDIDATE_BLOCK)
     width = min(n, GROUP * -(-n // (blocks * GROUP)))
 
-    def search(block: "Array") -> Best:
-        def step(best: Best, first: "Array") -> tuple[Best, None]:
+    def search(block: Any) -> Best:
+        def step(best: Best, first: Any) -> tuple[Best, None]:
             start = jnp.minimum(first, n - width)  # The last block overlaps the one before.
             rows, own = jax.tree.map(
                 lambda x: jax.lax.dynamic_slice_in_dim(x, start, width), (candidates, terms)

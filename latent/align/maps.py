@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from ..search import AnyArray, unit
-from ..svd import small
+from ..svd import derivatives, small
 
 Sources = Float[Array | np.ndarray, "n dim"]
 Targets = Float[Array | np.ndarray, "m dim"]
@@ -25,7 +25,7 @@ class Map(NamedTuple):
 
 
 def normalize(x: AnyArray) -> AnyArray:
-    """Unit length, then centred, then unit length again. A zero row stays zero."""
+    """Rows scaled to length 1, centred, and scaled again. A zero row stays zero."""
     is_real = (x != 0).any(1, keepdims=True)
     x = unit(x)
     return unit(x - is_real * (x.sum(0, keepdims=True) / is_real.sum().astype(x.dtype)))
@@ -34,9 +34,24 @@ def normalize(x: AnyArray) -> AnyArray:
 @jax.jit
 @jax.default_matmul_precision("highest")
 def procrustes(x: Paired, y: Paired) -> Square:
-    """The orthogonal W that minimises |x W - y|: P Q^T, where x^T y = P S Q^T."""
-    p, _, qt = jnp.linalg.svd(x.T @ y)
+    """The orthogonal W that minimises |x W - y| (Schönemann 1966): P Q^T for x^T y = P S Q^T."""
+    return _polar(x.T @ y)
+
+
+@jax.custom_jvp
+def _polar(m: Square) -> Square:
+    p, _, qt = jnp.linalg.svd(m)
     return p @ qt
+
+
+@_polar.defjvp
+@jax.default_matmul_precision("highest")
+def _polar_jvp(primals: tuple, tangents: tuple) -> tuple[Square, Square]:
+    """P and Q have no derivatives where singular values are equal, but their product has."""
+    p, s, qt = jnp.linalg.svd(primals[0])
+    change = p.T @ tangents[0] @ qt.T
+    turn = (change - change.T) * derivatives.inverse(s[None] + s[:, None], s[0])
+    return p @ qt, p @ turn @ qt
 
 
 @jax.default_matmul_precision("highest")

@@ -31,7 +31,11 @@ class Pairs(NamedTuple):
 
 @jax.jit
 def induce(x: Sources, y: Targets) -> Pairs:
-    """Each x with its best y, and then each y with its best x. They share a space."""
+    """A dictionary by CSLS, from unit rows in one space.
+
+    Returns:
+        The row numbers of pairs: each x with its best y, and then each y with its best x.
+    """
     y, (r_x, r_y) = jnp.asarray(y), rough_crowding(x, y)
 
     places = jnp.arange(_GROUPS, dtype=float)[:, None]

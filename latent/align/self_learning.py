@@ -43,9 +43,15 @@ def self_learn(
     patience: int = 2,
     most: int = 60,
 ) -> tuple[Square, Float[Array, ""]]:
-    """Alternates Procrustes and induction. Gives the rotation, and the mean cosine of its pairs.
+    """Improves a `rotation` of x onto y by matching and refitting in turn (Artetxe et al. 2018).
 
-    A stage ends once `patience` blocks of rounds bring no gain, or after `most` blocks.
+    Args:
+        x, y: Normalised rows, in any order.
+        schedule: For each stage, the number of groups that the words are dealt into.
+        patience, most: A stage ends once so many blocks of rounds bring no gain, or after `most`.
+
+    Returns:
+        The rotation, and the mean cosine of its pairs.
     """
     score: Any = np.float32(0)
     for stage, groups in enumerate(schedule):

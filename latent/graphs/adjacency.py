@@ -31,7 +31,7 @@ class Graph(NamedTuple):
 
 
 def matrix(edges: Edges, nodes: int, weights: Any = None, directed: bool = False) -> csr_array:
-    """A, from distinct edges. An undirected edge stands both ways, and a loop once."""
+    """The adjacency matrix of distinct edges. Undirected ones stand both ways, and a loop once."""
     values = np.ones(len(edges), np.float32) if weights is None else np.asarray(weights, np.float32)
     if not directed:
         is_pair = edges[:, 0] != edges[:, 1]
@@ -48,7 +48,7 @@ def is_linked(a: csr_array) -> np.ndarray:
 
 
 def graph(a: Any) -> Graph:
-    """From a SciPy or NumPy matrix, whose entry (v, x) weighs the edge from v to x."""
+    """What `walk` takes, from a SciPy or NumPy matrix whose (v, x) weighs the edge from v to x."""
     # A walk's search may look a node's degree past the last edge.
     if getattr(a, "nnz", 0) + np.shape(a)[0] > MAX_INT32:
         raise InputError(f"Walks take {MAX_INT32:,} nodes and edges at most, counting both ways.")

@@ -3,6 +3,7 @@
 M = log max(1, vol / (b T) * sum_{r=1..T} (D^-1 A)^r D^-1), for window T and b negatives.
 """
 
+import functools
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 from scipy.sparse import csr_array, diags_array
 
-from .. import svd
+from .. import arrays, svd
 from ..svd import compiled
 from ..text import cooccurrence
 
@@ -20,19 +21,26 @@ Square = Float[Array, "n n"]
 
 
 def dense(a: Any, window: int = 10, negatives: float = 1.0, rank: int = 0, seed: int = 0) -> Square:
-    """M for a symmetric SciPy matrix A. With a `rank`, the sum keeps only that many eigenvectors.
+    """The matrix whose factors are DeepWalk's vectors (Qiu et al. 2018).
 
-    An isolated node gets a row of zeros.
+    Args:
+        a: A symmetric adjacency matrix: SciPy's, or a dense JAX array. An isolated node gets zeros.
+        window, negatives: Those of the skip-gram that the matrix stands for.
+        rank: Unless 0, the sum over the window keeps only that many eigenvectors.
     """
-    degrees = np.asarray(a.sum(1), float).ravel()
-    roots = np.divide(1, np.sqrt(degrees), out=np.zeros_like(degrees), where=degrees > 0)
-    normalized = csr_array(diags_array(roots) @ a @ diags_array(roots))
-    scale = np.float32(roots * np.sqrt(degrees.sum() / (negatives * window)))
+    xp = arrays.library(a)
+    degrees = xp.asarray(a.sum(1), float).ravel()
+    roots = (degrees > 0) / xp.sqrt(degrees + (degrees == 0))
+    scale = (roots * xp.sqrt(degrees.sum() / (negatives * window))).astype(np.float32)
+    if xp is np:
+        normalized = csr_array(diags_array(roots) @ a @ diags_array(roots))
+    else:
+        normalized = roots[:, None] * a * roots[None]
     if not rank:
         return _exact(compiled.operator(normalized, symmetric=True), scale, window)
-    values, vectors, *_ = jax.device_get(svd.top_eigenpairs(normalized, rank, seed=seed))
-    sums = np.polyval([1.0] * window + [0.0], values).astype(np.float32)
-    return _log_gram(scale[:, None] * vectors * np.sqrt(sums))  # type: ignore[index]
+    values, vectors = map(xp.asarray, svd.top_eigenpairs(normalized, rank, seed=seed)[:2])
+    sums = xp.polyval(xp.array([1.0] * window + [0.0]), values).astype(np.float32)
+    return _log_gram(scale[:, None] * vectors * xp.sqrt(sums + (sums == 0))[None])
 
 
 def sampled(
@@ -47,7 +55,7 @@ def sampled(
     return cooccurrence.weigh(counts, "ppmi", smoothing=1.0, shift=negatives)
 
 
-@jax.jit
+@functools.partial(jax.jit, static_argnames="window")
 @jax.default_matmul_precision("highest")
 def _exact(normalized: svd.Operator, scale: Array, window: int) -> Square:
     """S + S^2 + ... + S^T by Horner's rule, where S = D^-1/2 A D^-1/2."""

@@ -44,7 +44,13 @@ class _Walkers(NamedTuple):
 def walk(
     key: PRNGKeyArray, graph: Graph, starts: Nodes, length: int, p: float = 1.0, q: float = 1.0
 ) -> Int[Array, "walks length"]:
-    """A walk of `length` nodes from each start, which is the first. A start of `END` is padding."""
+    """A random walk of `length` nodes from each start (Grover and Leskovec 2016).
+
+    Args:
+        graph: From `adjacency.graph`.
+        starts: The first node of each walk. `END` is padding, and follows a dead end.
+        p, q: A step back is 1/p times as likely, and one away from the last node 1/q times.
+    """
     if not (length >= 1 and 1e-12 <= p <= 1e12 and 1e-12 <= q <= 1e12):
         raise ValueError("length must be at least 1, and p and q from 1e-12 to 1e12.")
     starts = jnp.where(starts < len(graph.starts) - 1, jnp.int32(starts), END)

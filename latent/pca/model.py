@@ -57,12 +57,20 @@ def fit(
     most: int | None = None,
     axis_name: str | None = None,
 ) -> tuple[Params, Spectrum]:
-    """The first k components; or for k below 1, the fewest that explain that share of variance.
+    """Principal component analysis (Pearson 1901): the directions in which rows vary most.
 
-    `most` limits a rank that is chosen in that way.
-    `scaling` divides each centred column by its "std" or its "l2" norm; a constant one stays zero.
-    Sparse input stays sparse, and NumPy input is read in blocks. On a JAX array this works under
-    `jit` and `vmap`, and with `axis_name` each device brings some of the rows.
+    Args:
+        x: Rows. Sparse ones stay sparse, and NumPy's are read in blocks. With a JAX array and a
+            whole k, this composes with `jit`, `vmap` and `grad`.
+        k: The number of components; or below 1, the share of variance that they must explain.
+        scaling: Divides each centred column by its "std" or "l2" norm. A constant one stays zero.
+        whiten: Whether `encode` gives latents of variance 1.
+        tol: As in `truncated_svd`.
+        most: Limits a number of components that is chosen by a share.
+        axis_name: Each device along it brings some of the rows.
+
+    Returns:
+        What `encode` and `decode` take, and the variance along each component.
     """
     require_choice("scaling", scaling, SCALINGS)
     x = x if hasattr(x, "dtype") else np.asarray(x)
@@ -72,6 +80,8 @@ def fit(
     full = min(n, x.shape[1])
     if not (0 < k < 1 or (isinstance(k, int | np.integer) and 1 <= k <= full)):
         raise InputError(f"The rank is {k}; with these rows it must be from 1 to {full}.")
+    if arrays.is_traced(*jax.tree.leaves(x)) and (k < 1 or not operators.is_dense(x)):
+        raise InputError("Under a JAX transform, PCA needs dense rows and a whole number for k.")
     most = min(full, most or full)
     options: dict[str, Any] = {"center": center, "scaling": scaling, "tol": tol}
 
@@ -114,21 +124,25 @@ def decode(params: Params, z: Any) -> Any:
     return z @ weights + _like(params.mean, z)
 
 
-def errors(params: Params, x: Any) -> Float[np.ndarray, " ranks"]:
+@jax.default_matmul_precision("highest")
+def errors(params: Params, x: Any) -> Vector:
     """The mean of |x - decode(encode(x))|^2, in the units of x, at each rank from 0 to k.
 
     For the residual r at rank k, and the terms z_j w_j left out of it, |r + sum_j z_j w_j|^2
-    expands into products. Building up from r keeps small errors accurate.
+    expands into products. Building up from r keeps small errors accurate. Under a JAX transform
+    the rows are taken all at once, and sparse ones are made dense.
     """
-    params = jax.device_get(params)
+    xp: Any = jnp if arrays.is_traced(*jax.tree.leaves((params, x))) else np
+    params = jax.tree.map(xp.asarray, params)
     w = params.spread[:, None] * params.components * params.scale[None]
-    last, cross, zz = 0.0, np.zeros(len(w)), np.zeros((len(w), len(w)))
-    if operators.is_dense(x):
-        for rows in moments.blocks(x):
-            block = np.asarray(x[rows])
+    last, cross, zz = 0.0, xp.zeros(len(w)), xp.zeros((len(w), len(w)))
+    if operators.is_dense(x) or xp is jnp:
+        x = x if operators.is_dense(x) else x.todense()
+        for rows in moments.blocks(x) if xp is np else [slice(None)]:
+            block = xp.asarray(x[rows])
             z = encode(params, block)
-            r = (block - params.mean).astype(np.float32, copy=False) - z @ w
-            last += np.square(r).sum(1).sum(dtype=float)
+            r = (block - params.mean[None]).astype(np.float32, copy=False) - z @ w
+            last += xp.square(r).sum(1).sum(dtype=float)
             cross += (z * (r @ w.T)).sum(0)
             zz += z.T @ z
     else:
@@ -139,8 +153,8 @@ def errors(params: Params, x: Any) -> Float[np.ndarray, " ranks"]:
         cross = along - (zz * (w @ w.T)).sum(1)
         last = max(0, whole - along.sum() - cross.sum())
     pairs = zz * (w @ w.T)
-    gains = 2 * cross + np.diag(pairs) + 2 * np.triu(pairs, 1).sum(1)
-    return (last + np.append(np.cumsum(gains[::-1])[::-1], 0)) / x.shape[0]
+    gains = 2 * cross + xp.diag(pairs) + 2 * xp.triu(pairs, 1).sum(1)
+    return (last + xp.append(xp.cumsum(gains[::-1])[::-1], 0)) / x.shape[0]
 
 
 @functools.partial(jax.jit, static_argnames=("k", "center", "scaling", "tol", "axis_name"))
@@ -229,5 +243,5 @@ def _result(
     return params, Spectrum(values / (n - 1), (squares / scale**2).sum() / (n - 1), converged)
 
 
-def _like(vector: Vector, rows: Any) -> Vector:
+def _like(vector: Vector, rows: Any) -> Any:
     return vector.reshape((1,) * (rows.ndim - 1) + (-1,))

@@ -17,7 +17,7 @@ BLOCK = 1 << 21
 
 class Moments(NamedTuple):
     mean: Float[np.ndarray, " d"]
-    scatter: Float[np.ndarray, "d *d"]
+    scatter: Float[np.ndarray, "d ..."]
     """sum_i (x_i - mean) (x_i - mean)^T, or its diagonal."""
 
 

@@ -1,5 +1,6 @@
-"""The solvers under `jit`, and operators as pytrees. Of this package, only this loads JAX."""
+"""The solvers under `jit`, and operators as pytrees. Importing this loads JAX."""
 
+import functools
 from typing import Any
 
 import jax
@@ -11,14 +12,29 @@ from jax.tree_util import Partial
 
 from ..arrays import MAX_INT32, is_traced
 from ..errors import InputError
-from . import operators, solvers
+from . import derivatives, operators, solvers
 from .operators import Operator
 
 jax.tree_util.register_dataclass(Operator)
 
-_precise = jax.default_matmul_precision("highest")
-svd = jax.jit(_precise(solvers.svd), static_argnames=("k", "method", "axis_name"))
-eigenpairs = jax.jit(_precise(solvers.eigenpairs), static_argnames="k")
+
+@functools.partial(jax.jit, static_argnames=("k", "method", "axis_name"))
+@jax.default_matmul_precision("highest")
+def svd(key: Any, x: Any, k: int, tol: Any, method: str, axis_name: str | None) -> solvers.SVD:
+    u, s, vt, *quality = derivatives.constant(
+        lambda: solvers.svd(key, x, k, tol, method, axis_name)
+    )
+    x = operator(x.astype(u.dtype)) if operators.is_dense(x) else x
+    u, s, v = derivatives.singular(x, u, s, vt.T, axis_name)
+    return solvers.SVD(u, s, v.T, *quality)
+
+
+@functools.partial(jax.jit, static_argnames="k")
+@jax.default_matmul_precision("highest")
+def eigenpairs(key: Any, x: Operator, k: int, tol: Any) -> solvers.Eigenpairs:
+    found = derivatives.constant(lambda: solvers.eigenpairs(key, x, k, tol))
+    values, vectors = derivatives.symmetric(x, found.values, found.vectors)
+    return found._replace(values=values, vectors=vectors)
 
 
 def operator(x: Any, symmetric: bool = False) -> Operator:

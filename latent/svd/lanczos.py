@@ -4,24 +4,20 @@ The basis is kept orthonormal in full, so its Rayleigh quotient H is exact whate
 next. That lets a random block take the place of one that has nothing new in it.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from jaxtyping import Float
 
 from .. import arrays, draws, threads
 from . import operators, small
 
-if TYPE_CHECKING:
-    from jaxtyping import Float
-
-    Array = Any
-    """NumPy's or JAX's."""
-    Block = Float[Array, "size block"]
-    Basis = Float[Array, "capacity size"]
+Array = Any
+"""NumPy's or JAX's."""
+Block = Float[Array, "size block"]
+Basis = Float[Array, "_ size"]
 
 MAX_RESTARTS = 100
 

@@ -7,26 +7,20 @@ those cases to the exact one, and Lanczos takes out what it has found and looks 
 Everything here runs on NumPy arrays and is traced on JAX's, as the `key` is one or the other.
 """
 
-from __future__ import annotations
-
 import operator
 import sys
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from jaxtyping import Bool, Float
 
 from .. import arrays, draws
 from ..arrays import summed
 from . import lanczos, operators, small
+from .lanczos import Array
 from .operators import Operator
 
-if TYPE_CHECKING:
-    from jaxtyping import Bool, Float
-
-    from ..search import AnyArray
-    from .lanczos import Array
-
-    Factors = tuple[Float[Array, "n k"], Float[Array, " k"], Float[Array, "k d"]]
+Factors = tuple[Float[Array, "n k"], Float[Array, " k"], Float[Array, "k d"]]
 
 
 class SVD(NamedTuple):
@@ -72,7 +66,7 @@ def eigenpairs(key: draws.Key, x: Operator, k: int, tol: Any) -> Eigenpairs:
     return Eigenpairs(xp.where(positive, values * scale, 0), vectors, error, error <= tol)
 
 
-def signs(v: AnyArray) -> AnyArray:
+def signs(v: Float[Array, "d k"]) -> Float[Array, " k"]:
     """The sign of each column's largest entry; of the first, where rounding could decide."""
     xp = arrays.library(v)
     least = 0.999 * xp.maximum(v.max(0), -v.min(0))[None]

@@ -26,11 +26,20 @@ def truncated_svd(
     seed: int = 0,
     axis_name: str | None = None,
 ) -> SVD:
-    """The k largest singular values, each within `tol` of the truth, and their vectors.
+    """The best approximation of rank k, x ~ u diag(s) vt (Eckart and Young 1936).
 
-    `x` is dense, SciPy or JAX sparse, an `Operator` or a SciPy `LinearOperator`. `method` is by
-    default the cheapest for its shape. The largest entry of each row of `vt` is positive. With
-    `axis_name`, each device brings some rows of `x`, and gets those rows of `u`.
+    It composes with JAX's transforms. Derivatives are as accurate as the vectors, so lower `tol`
+    for them.
+
+    Args:
+        x: Dense, SciPy or JAX sparse, an `Operator` or a SciPy `LinearOperator`.
+        tol: The relative error allowed in each singular value.
+        method: "exact", "gram" or "lanczos"; by default the cheapest for the shape.
+        seed: Of the Lanczos start.
+        axis_name: Each device along it brings some rows of `x`, and gets those rows of `u`.
+
+    Returns:
+        `u, s, vt, error, converged`. The largest entry of each row of `vt` is positive.
     """
     x = _checked(x, k, tol, seed, axis_name)
     rows, columns = _shape(x, axis_name)

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 import scipy.sparse
+from jax.experimental import sparse
 from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
 
@@ -83,6 +84,8 @@ def test_the_error_at_every_rank(as_given):
     rebuilt = [pca.decode(params, z * (np.arange(6) < rank)) for rank in range(7)]
     expected = ((np.array(rebuilt) - X[100:]) ** 2).sum(-1).mean(-1)
     np.testing.assert_allclose(pca.errors(params, as_given(X[100:])), expected, rtol=1e-4)
+    traced = jax.jit(lambda params: pca.errors(params, as_given(X[100:])))
+    np.testing.assert_allclose(traced(params), expected, rtol=1e-4)
 
 
 def test_float64_rows_keep_their_digits_beside_a_huge_offset():
@@ -111,3 +114,9 @@ def test_a_mapped_file_is_never_held_whole(tmp_path, monkeypatch):
 def test_nan_is_refused(form):
     with pytest.raises(InputError, match="NaN"):
         pca.fit(form(np.where(X[77, 3] == X, np.nan, X)), 3)
+
+
+@pytest.mark.parametrize(("form", "k"), [(jnp.asarray, 0.9), (sparse.BCOO.fromdense, 3)])
+def test_what_cannot_be_traced_is_refused(form, k):
+    with pytest.raises(InputError, match="dense rows and a whole number"):
+        jax.jit(lambda x: pca.fit(x, k))(form(X))
