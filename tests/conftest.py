@@ -8,7 +8,9 @@ import jax
 import numpy as np
 import pytest
 
-from latent.training import devices
+from tests import shapes
+
+shapes.enforce()
 
 # Compiling is most of the suite's time, and these flags cut it to a third. Commands that the tests
 # start are compiled as a user's are, unless they ask for these.
@@ -36,6 +38,8 @@ def data_dir(tmp_path_factory, monkeypatch):
 @pytest.fixture(scope="module")
 def one_device():
     """For modules that train at length. tests/training shows that four devices do the same."""
+    from latent.training import devices  # noqa: PLC0415  After `shapes.enforce`.
+
     with devices.using(jax.devices()[:1]):
         yield
 

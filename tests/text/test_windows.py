@@ -37,7 +37,9 @@ def test_tiles_hold_exactly_the_pairs_within_each_line(lines, window):
 
 def test_ids_outside_the_vocabulary_are_refused():
     with pytest.raises(ValueError, match="0 to 1"):
-        windows.batches(None, np.array([0, 2]), np.ones(2), window=1, tiles=1, noise=1)
+        windows.batches(
+            np.random.default_rng(0), np.array([0, 2]), np.ones(2), window=1, tiles=1, noise=1
+        )
 
 
 def test_subsampling_keeps_the_stated_share_and_every_break():
