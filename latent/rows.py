@@ -145,7 +145,11 @@ def update(
     return new, state
 
 
-def merge(changes: Sequence[Grads], touches: Int[Array, " n"], axis: Float[Array, " dim"]) -> Grads:
+def merge(
+    changes: Sequence[Grads] | Float[Array, "copies n dim"],
+    touches: Int[Array, " n"],
+    axis: Float[Array, " dim"],
+) -> Grads:
     """One change to each row, from those made to its copies, of which so many `touches` are real.
 
     It is their sum where they differ, and falls to 1.5 times their mean as they agree, which is
