@@ -8,9 +8,12 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from ..search import AnyArray, unit
-from ..svd import small
+from ..svd import derivatives, small
 
-Rows = Float[Array | np.ndarray, "n dim"]
+Sources = Float[Array | np.ndarray, "n dim"]
+Targets = Float[Array | np.ndarray, "m dim"]
+Paired = Float[Array | np.ndarray, "pairs dim"]
+"""Row i of one such array translates row i of the other."""
 Square = Float[Array, "dim dim"]
 
 
@@ -22,7 +25,7 @@ class Map(NamedTuple):
 
 
 def normalize(x: AnyArray) -> AnyArray:
-    """Unit length, then centred, then unit length again. A zero row stays zero."""
+    """Rows scaled to length 1, centred, and scaled again. A zero row stays zero."""
     is_real = (x != 0).any(1, keepdims=True)
     x = unit(x)
     return unit(x - is_real * (x.sum(0, keepdims=True) / is_real.sum().astype(x.dtype)))
@@ -30,21 +33,36 @@ def normalize(x: AnyArray) -> AnyArray:
 
 @jax.jit
 @jax.default_matmul_precision("highest")
-def procrustes(x: Rows, y: Rows) -> Square:
-    """The orthogonal W that minimises |x W - y|: P Q^T, where x^T y = P S Q^T."""
-    p, _, qt = jnp.linalg.svd(x.T @ y)
+def procrustes(x: Paired, y: Paired) -> Square:
+    """The orthogonal W that minimises |x W - y| (Schönemann 1966): P Q^T for x^T y = P S Q^T."""
+    return _polar(x.T @ y)
+
+
+@jax.custom_jvp
+def _polar(m: Square) -> Square:
+    p, _, qt = jnp.linalg.svd(m)
     return p @ qt
 
 
+@_polar.defjvp
 @jax.default_matmul_precision("highest")
-def reweighted(x: Rows, y: Rows, whiten: bool = True, power: float = 0.5) -> Map:
+def _polar_jvp(primals: tuple, tangents: tuple) -> tuple[Square, Square]:
+    """P and Q have no derivatives where singular values are equal, but their product has."""
+    p, s, qt = jnp.linalg.svd(primals[0])
+    change = p.T @ tangents[0] @ qt.T
+    turn = (change - change.T) * derivatives.inverse(s[None] + s[:, None], s[0])
+    return p @ qt, p @ turn @ qt
+
+
+@jax.default_matmul_precision("highest")
+def reweighted(x: Paired, y: Paired, whiten: bool = True, power: float = 0.5) -> Map:
     """Whitens, rotates, weighs each axis by its correlation to that power, and de-whitens.
 
     These are the steps of Artetxe et al. (2018). With no whitening and power 0, it is Procrustes.
     NumPy rows stay in NumPy, so that no number of them needs compiling.
     """
 
-    def roots(z: Rows) -> tuple[Square, Square]:
+    def roots(z: Paired) -> tuple[Square, Square]:
         values, vectors = small.eigh(z.T @ z)
         scales = (values / values[0]).clip(1e-4)[None] ** (whiten / 2)
         return vectors / scales @ vectors.T, vectors * scales @ vectors.T

@@ -18,7 +18,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from .. import losses
 from . import core
-from .core import Latents, Metrics, Params, Rows, State, decode, init
+from .core import Batch, Latents, Metrics, Params, State, decode, init
 
 __all__ = ["Model", "decode", "encode", "init", "log_likelihood", "loss", "posterior", "step"]
 
@@ -28,9 +28,10 @@ LOG_STD_LIMIT = 8.0
 
 @dataclasses.dataclass(frozen=True)
 class Model(core.Model):
-    """With `samples` above 1, training uses the importance-weighted bound (Burda et al. 2016).
+    """A VAE's choices: those of `core.Model`, with `alpha`, the weight of reconstruction.
 
-    A latent whose mean KL in a batch is below `free_bits` nats pays that much. `binarize` draws
+    With `samples` above 1, training uses the importance-weighted bound (Burda et al. 2016). A
+    latent whose mean KL in a batch is below `free_bits` nats pays that much. `binarize` draws
     each number as a Bernoulli variable before the encoder sees it.
     """
 
@@ -70,11 +71,12 @@ class Estimates(NamedTuple):
 
 
 def outputs(dim: int, full_covariance: bool) -> int:
-    """How many numbers the encoder must give."""
+    """How many numbers the encoder must give to describe a posterior over `dim` latents."""
     return 2 * dim + full_covariance * dim * (dim - 1) // 2
 
 
-def posterior(params: Params, x: Rows, model: Model) -> Posterior:
+def posterior(params: Params, x: Batch, model: Model) -> Posterior:
+    """The Gaussian q(z | x) that the encoder gives each row."""
     h, k = core.encoder(params, x, model), model.dim
     wanted = len(x), outputs(k, model.full_covariance)
     chex.assert_shape(h, wanted, custom_message="The encoder must give `outputs` numbers")
@@ -85,8 +87,8 @@ def posterior(params: Params, x: Rows, model: Model) -> Posterior:
     return q._replace(lower=jnp.exp(q.log_std)[:, :, None] * lower)
 
 
-def encode(params: Params, x: Rows, model: Model) -> Latents:
-    """The posterior's mean."""
+def encode(params: Params, x: Batch, model: Model) -> Latents:
+    """The latents of each row: the mean of its posterior."""
     return posterior(params, x, model).mean
 
 
@@ -97,7 +99,7 @@ def draw(q: Posterior, eps: Float[Array, "n samples dim"]) -> tuple[Array, Array
     return z, (z**2 - eps**2).sum(-1) / 2 - q.log_std.sum(-1, keepdims=True)
 
 
-def observe(key: PRNGKeyArray, x: Rows, model: Model, axis_name: str | None = None) -> Rows:
+def observe(key: PRNGKeyArray, x: Batch, model: Model, axis_name: str | None = None) -> Batch:
     """x itself; or with `binarize`, ones with probability x, to 16 bits."""
     if not model.binarize:
         return x
@@ -111,18 +113,19 @@ def observe(key: PRNGKeyArray, x: Rows, model: Model, axis_name: str | None = No
 def terms(
     params: Params,
     key: PRNGKeyArray,
-    x: Rows,
+    x: Batch,
     model: Model,
     samples: int = 1,
     axis_name: str | None = None,
 ) -> Terms:
+    """The parts of the loss, for so many `samples` from each posterior. `weigh` combines them."""
     return _terms(params, key, x, posterior(params, x, model), model, samples, axis_name)
 
 
 def _terms(
     params: Params,
     key: PRNGKeyArray,
-    x: Rows,
+    x: Batch,
     q: Posterior,
     model: Model,
     samples: int,
@@ -135,7 +138,7 @@ def _terms(
 
 
 def loss(
-    params: Params, key: PRNGKeyArray, x: Rows, model: Model, axis_name: str | None = None
+    params: Params, key: PRNGKeyArray, x: Batch, model: Model, axis_name: str | None = None
 ) -> Float[Array, " n"]:
     """alpha * reconstruction + (1 - alpha) * KL, one value an example."""
     return weigh(terms(params, key, x, model, model.samples, axis_name), model, axis_name=axis_name)
@@ -148,7 +151,7 @@ def weigh(
     axis_name: str | None = None,
     weights: Float[Array, " n"] | None = None,
 ) -> Array:
-    """The loss, from its terms. `beta` scales the KL, for a warm-up."""
+    """Each example's loss, from its `terms`. `beta` scales the KL, for a warm-up."""
     alpha = jnp.asarray(model.alpha)
     if model.samples > 1:
         log_weights = -alpha / (1 - alpha) * t.reconstruction - beta * t.log_ratio
@@ -164,14 +167,14 @@ def weigh(
 def step(
     state: State,
     key: PRNGKeyArray,
-    x: Rows,
+    x: Batch,
     rate: ArrayLike,
     model: Model,
     axis_name: str | None = None,
     weights: Float[Array, " n"] | None = None,
     beta: ArrayLike = 1.0,
 ) -> tuple[State, Metrics]:
-    """Descends the mean loss. With `axis_name`, each device brings as many rows, and one key."""
+    """As `autoencoder.step`, with the metrics "reconstruction" and "kl". `beta` scales the KL."""
     data_key, key = jax.random.split(key)
     x = observe(data_key, x, model, axis_name)
 
@@ -196,7 +199,7 @@ def log_decoder(error: Array, model: Model, variance: ArrayLike, features: Array
 def log_likelihood(
     params: Params,
     key: PRNGKeyArray,
-    x: Rows,
+    x: Batch,
     model: Model,
     samples: int,
     variance: ArrayLike = 1.0,
@@ -209,7 +212,7 @@ def log_likelihood(
 
 
 def estimates(
-    params: Params, key: PRNGKeyArray, x: Rows, model: Model, samples: Any, variance: ArrayLike
+    params: Params, key: PRNGKeyArray, x: Batch, model: Model, samples: Any, variance: ArrayLike
 ) -> Estimates:
     """`log_likelihood`, and its parts. One draw is made at a time, so `samples` may be traced."""
     q, features = posterior(params, x, model), (x == x).sum(1)

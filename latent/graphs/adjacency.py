@@ -7,12 +7,10 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 from scipy.sparse import csgraph, csr_array
 
+from ..arrays import MAX_INT32
 from ..errors import InputError
 
 Edges = Int[np.ndarray, "m 2"]
-
-MAX_SIZE = 2**31 - 1
-"""A walk indexes the edges in 32 bits, and a search may look a node's degree past the last."""
 
 
 class Weights(NamedTuple):
@@ -33,7 +31,7 @@ class Graph(NamedTuple):
 
 
 def matrix(edges: Edges, nodes: int, weights: Any = None, directed: bool = False) -> csr_array:
-    """A, from distinct edges. An undirected edge stands both ways, and a loop once."""
+    """The adjacency matrix of distinct edges. Undirected ones stand both ways, and a loop once."""
     values = np.ones(len(edges), np.float32) if weights is None else np.asarray(weights, np.float32)
     if not directed:
         is_pair = edges[:, 0] != edges[:, 1]
@@ -50,9 +48,10 @@ def is_linked(a: csr_array) -> np.ndarray:
 
 
 def graph(a: Any) -> Graph:
-    """From a SciPy or NumPy matrix, whose entry (v, x) weighs the edge from v to x."""
-    if getattr(a, "nnz", 0) + np.shape(a)[0] > MAX_SIZE:
-        raise InputError(f"Walks take {MAX_SIZE:,} nodes and edges at most, counting both ways.")
+    """What `walk` takes, from a SciPy or NumPy matrix whose (v, x) weighs the edge from v to x."""
+    # A walk's search may look a node's degree past the last edge.
+    if getattr(a, "nnz", 0) + np.shape(a)[0] > MAX_INT32:
+        raise InputError(f"Walks take {MAX_INT32:,} nodes and edges at most, counting both ways.")
     a = csr_array(a, dtype=float, copy=True)
     a.sum_duplicates()
     a.eliminate_zeros()

@@ -1,5 +1,6 @@
-"""The solvers under `jit`, and operators as pytrees. Of this package, only this loads JAX."""
+"""The solvers under `jit`, and operators as pytrees. Importing this loads JAX."""
 
+import functools
 from typing import Any
 
 import jax
@@ -9,17 +10,31 @@ import scipy.sparse
 from jax.experimental import sparse
 from jax.tree_util import Partial
 
+from ..arrays import MAX_INT32, is_traced
 from ..errors import InputError
-from . import operators, solvers
+from . import derivatives, operators, solvers
 from .operators import Operator
 
 jax.tree_util.register_dataclass(Operator)
 
-MAX_ENTRIES = 2**31 - 1
 
-_precise = jax.default_matmul_precision("highest")
-svd = jax.jit(_precise(solvers.svd), static_argnames=("k", "method", "axis_name"))
-eigenpairs = jax.jit(_precise(solvers.eigenpairs), static_argnames="k")
+@functools.partial(jax.jit, static_argnames=("k", "method", "axis_name"))
+@jax.default_matmul_precision("highest")
+def svd(key: Any, x: Any, k: int, tol: Any, method: str, axis_name: str | None) -> solvers.SVD:
+    u, s, vt, *quality = derivatives.constant(
+        lambda: solvers.svd(key, x, k, tol, method, axis_name)
+    )
+    x = operator(x.astype(u.dtype)) if operators.is_dense(x) else x
+    u, s, v = derivatives.singular(x, u, s, vt.T, axis_name)
+    return solvers.SVD(u, s, v.T, *quality)
+
+
+@functools.partial(jax.jit, static_argnames="k")
+@jax.default_matmul_precision("highest")
+def eigenpairs(key: Any, x: Operator, k: int, tol: Any) -> solvers.Eigenpairs:
+    found = derivatives.constant(lambda: solvers.eigenpairs(key, x, k, tol))
+    values, vectors = derivatives.symmetric(x, found.values, found.vectors)
+    return found._replace(values=values, vectors=vectors)
 
 
 def operator(x: Any, symmetric: bool = False) -> Operator:
@@ -28,7 +43,7 @@ def operator(x: Any, symmetric: bool = False) -> Operator:
         products = [f if isinstance(f, Partial) else Partial(f) for f in (x.matmat, x.rmatmat)]
     elif scipy.sparse.issparse(x):
         products = [Partial(_times, _by_rows(part)) for part in ([x] if symmetric else [x, x.T])]
-    elif isinstance(x, sparse.JAXSparse) and not isinstance(x.data, jax.core.Tracer):
+    elif isinstance(x, sparse.JAXSparse) and not is_traced(x.data):
         return operator(operators.to_scipy(x), symmetric)
     else:
         x = x.to_bcoo() if isinstance(x, sparse.BCSR) else x
@@ -39,8 +54,8 @@ def operator(x: Any, symmetric: bool = False) -> Operator:
 
 def _by_rows(x: Any) -> sparse.BCSR:
     """Row-compressed products are several times as fast as scatters, so X^T is stored too."""
-    if max(x.nnz, *x.shape) > MAX_ENTRIES:
-        raise InputError(f"A device takes a sparse matrix of {MAX_ENTRIES:,} entries at most.")
+    if max(x.nnz, *x.shape) > MAX_INT32:
+        raise InputError(f"A device takes a sparse matrix of {MAX_INT32:,} entries at most.")
     x = x.tocsr()
     arrays = jnp.asarray(x.data, float), jnp.int32(x.indices), jnp.int32(x.indptr)
     return sparse.BCSR(arrays, shape=x.shape)
