@@ -18,7 +18,7 @@ QUICK := tests/align tests/autoencoders tests/graphs tests/pca tests/text tests/
 
 test-newest:
 	$(NEWEST_PYTHON) -m venv .venv/newest
-	.venv/newest/bin/python -m pip install -q --upgrade -e . jax hypothesis pytest pytest-xdist tensorboardX
+	.venv/newest/bin/python -m pip install -q --upgrade -e . jax beartype hypothesis pytest pytest-xdist tensorboardX
 	.venv/newest/bin/pytest -q -n 2 $(QUICK)
 
 lint: .venv/.dev

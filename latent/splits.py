@@ -1,6 +1,6 @@
 """Holding data out: which rows, tokens, documents, edges and facts a method may not train on.
 
-It is NumPy alone, and lies below the readers because `io.triples.read` gives a graph already split.
+It lies below the readers because `io.triples.read` gives a graph already split.
 """
 
 import hashlib
@@ -10,8 +10,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Int
+from scipy.sparse import csr_array
 
 from .errors import InputError
+from .text.vocabulary import BREAK
 
 log = logging.getLogger(__name__)
 
@@ -59,3 +62,64 @@ def unseen(split: Split, given: np.ndarray, is_seen: np.ndarray, seed: int) -> S
     valid, test = np.sort(pool[:size]), given if len(given) else np.sort(pool[size : 2 * size])
     log.info(f"Holding out only rows that init_from did not train on: {size:,} and {len(test):,}.")
     return Split(np.setdiff1d(np.arange(len(is_seen)), np.concatenate([valid, test])), valid, test)
+
+
+class HeldOut(NamedTuple):
+    """Single tokens that training skips, each with the words around it (`BREAK` if absent)."""
+
+    positions: Int[np.ndarray, " n"]
+    targets: Int[np.ndarray, " n"]
+    contexts: Int[np.ndarray, "n 10"]
+
+
+def tokens(
+    rng: np.random.Generator, ids: Int[np.ndarray, " stream"], counts: Int[np.ndarray, " words"]
+) -> HeldOut:
+    """Up to 2% of the tokens, and 20,000 at most, from words that have at least ten."""
+    positions = np.unique(rng.integers(len(ids), size=min(len(ids) // 50, 20_000)))
+    positions = positions[(ids[positions] != BREAK) & (counts[ids[positions]] >= 10)]
+    sides = []
+    for direction in (-1, 1):
+        places = positions[:, None] + direction * np.arange(1, 6)
+        side = np.where(places >= 0, ids.take(places, mode="clip"), BREAK)
+        sides.append(np.where(np.logical_or.accumulate(side == BREAK, axis=1), BREAK, side))
+    return HeldOut(positions, np.asarray(ids[positions]), np.hstack(sides))
+
+
+def links(
+    rng: np.random.Generator, edges: Int[np.ndarray, "m 2"], nodes: int, count: int
+) -> list[np.ndarray]:
+    """The rows of `edges` for up to `count` pairs of nodes that can go without cutting the graph.
+
+    They lie outside a random spanning forest. A pair's two directions go together.
+    """
+    from scipy.sparse import csgraph  # noqa: PLC0415  It takes a tenth of a second.
+
+    keys = edges.min(1).astype(np.int64) * nodes + edges.max(1)
+    pairs, of_edge = np.unique(keys, return_inverse=True)
+    order, (low, high) = rng.permutation(len(pairs)), np.divmod(pairs, nodes)
+    places = low[order].astype(np.int32), high[order].astype(np.int32)
+    forest = csgraph.minimum_spanning_tree(
+        csr_array((1.0 + np.arange(len(order)), places), (nodes, nodes))
+    )
+    free = np.delete(order, forest.data.astype(int) - 1)
+    chosen = rng.permutation(free[low[free] != high[free]])[:count]
+    return [np.flatnonzero(np.isin(of_edge, half)) for half in np.array_split(chosen, 2)]
+
+
+def facts_held(edges: int) -> int:
+    """For each split that has no edges of its own: 5%, and 20,000 at most."""
+    return min(20_000, math.ceil(edges / 20))
+
+
+def facts(part: np.ndarray, pool: np.ndarray, seed: int) -> None:
+    """Moves some of the edges in `pool` to each split that has none."""
+    pool = np.random.default_rng(seed).permutation(pool)
+    size = facts_held(len(pool))
+    for i, split in enumerate([split for split in (2, 1) if split not in part]):
+        part[pool[i * size : (i + 1) * size]] = split
+
+
+def documents(rng: np.random.Generator, count: int) -> np.ndarray:
+    """A fifth of them, and 1,000 at most."""
+    return rng.permutation(count)[: min(1000, count // 5)]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
-from scipy.sparse import csgraph, csr_array
+from scipy.sparse import csr_array
 
 from ..arrays import MAX_INT32
 from ..errors import InputError
@@ -68,20 +68,3 @@ def graph(a: Any) -> Graph:
     return parts._replace(
         weights=Weights(*map(jnp.float32, (a.data, cumulative, a.max(1).toarray().ravel())))
     )
-
-
-def spare_edges(rng: np.random.Generator, edges: Edges, nodes: int, count: int) -> list[np.ndarray]:
-    """The rows of `edges` for up to `count` pairs of nodes that can go without cutting the graph.
-
-    They lie outside a random spanning forest. A pair's two directions go together.
-    """
-    keys = edges.min(1).astype(np.int64) * nodes + edges.max(1)
-    pairs, of_edge = np.unique(keys, return_inverse=True)
-    order, (low, high) = rng.permutation(len(pairs)), np.divmod(pairs, nodes)
-    places = low[order].astype(np.int32), high[order].astype(np.int32)
-    forest = csgraph.minimum_spanning_tree(
-        csr_array((1.0 + np.arange(len(order)), places), (nodes, nodes))
-    )
-    free = np.delete(order, forest.data.astype(int) - 1)
-    chosen = rng.permutation(free[low[free] != high[free]])[:count]
-    return [np.flatnonzero(np.isin(of_edge, half)) for half in np.array_split(chosen, 2)]

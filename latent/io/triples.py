@@ -3,7 +3,6 @@
 import collections
 import itertools
 import logging
-import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 from jaxtyping import Float, Int
 
+from .. import splits as hold_out
 from ..errors import InputError, require_choice
 from . import datasets, files, roles, tables
 from .triple_rows import blocks
@@ -85,7 +85,7 @@ def read(
     stale = np.zeros(len(edges), bool) if trained is None else contains(trained, edges)
     counts["overlap_between_splits"] += int(np.count_nonzero(part[stale]))
     part[stale] = 0
-    _hold_out(part, np.flatnonzero((part == 0) & ~stale), seed)
+    hold_out.facts(part, np.flatnonzero((part == 0) & ~stale), seed)
     train, valid, test = (edges[part == i] for i in range(3))
     require_splits(len(train), len(valid), len(test))
     names = known._replace(entities=tuple(entities), relations=tuple(relations))
@@ -115,11 +115,6 @@ def described(names: Names, given: Mapping[str, Any], encoding: str) -> tuple[Na
         for present, old, new in zip(names[:2], names[2:], labels, strict=True)
     )
     return Names(*names[:2], *merged), _types(names.entities, kinds)  # type: ignore[arg-type]
-
-
-def held_out_size(edges: int) -> int:
-    """For each split that has no edges of its own: 5%, and 20,000 at most."""
-    return min(20_000, math.ceil(edges / 20))
 
 
 def contains(known: Edges, edges: Edges) -> np.ndarray:
@@ -200,14 +195,6 @@ def distinct(edges: Edges, weights: np.ndarray, splits: np.ndarray) -> tuple[Any
     means = (np.bincount(group, weights) / np.bincount(group)).astype(np.float32)
     counts = {"duplicates": int(repeat.sum()) - overlap, "overlap_between_splits": overlap}
     return edges[last], means, splits[last], counts
-
-
-def _hold_out(part: np.ndarray, pool: np.ndarray, seed: int) -> None:
-    """Moves some of the edges in `pool` to each split that has none."""
-    pool = np.random.default_rng(seed).permutation(pool)
-    size = held_out_size(len(pool))
-    for i, split in enumerate([split for split in (2, 1) if split not in part]):
-        part[pool[i * size : (i + 1) * size]] = split
 
 
 def mapping(part: Any, encoding: str = "utf-8") -> Mapping[str, str]:

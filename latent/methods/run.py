@@ -57,7 +57,6 @@ class Run(Generic[S]):
     ) -> loop.Outcome:
         """Takes the job's steps from `state`, or from the run's newest checkpoint."""
         self.begin(job, state)
-        job = job._replace(bfloat16=self.requested.bfloat16)
         options = self.checkpoints, self.requested.checkpoint_seconds, self.requested.tensorboard
         return self.trainer(loop.Task(job, state, validation, *options))
 

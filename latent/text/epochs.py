@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -14,26 +13,6 @@ BLOCK = 2048
 """Ids read together. Windows stop at a block's ends, which costs about a pair in 500."""
 
 Ids = Int[np.ndarray, " stream"]
-
-
-class HeldOut(NamedTuple):
-    """Single tokens that training skips, each with the words around it (`BREAK` if absent)."""
-
-    positions: Int[np.ndarray, " n"]
-    targets: Int[np.ndarray, " n"]
-    contexts: Int[np.ndarray, "n 10"]
-
-
-def hold_out(rng: np.random.Generator, ids: Ids, counts: Int[np.ndarray, " words"]) -> HeldOut:
-    """Up to 2% of the tokens, and 20,000 at most, from words that have at least ten."""
-    positions = np.unique(rng.integers(len(ids), size=min(len(ids) // 50, 20_000)))
-    positions = positions[(ids[positions] != BREAK) & (counts[ids[positions]] >= 10)]
-    sides = []
-    for direction in (-1, 1):
-        places = positions[:, None] + direction * np.arange(1, 6)
-        side = np.where(places >= 0, ids.take(places, mode="clip"), BREAK)
-        sides.append(np.where(np.logical_or.accumulate(side == BREAK, axis=1), BREAK, side))
-    return HeldOut(positions, np.asarray(ids[positions]), np.hstack(sides))
 
 
 class Blocks:

@@ -15,7 +15,7 @@ from jax.sharding import NamedSharding, PartitionSpec
 
 from .. import arrays, draws, threads
 from . import devices, memory
-from .job import MAX_IDS, Draw, Job, Source, State
+from .job import Draw, Job, Source, State
 
 BY_BATCH = PartitionSpec(None, devices.AXIS)
 
@@ -110,7 +110,7 @@ def _fits(source: Source, jobs: int) -> bool:
     """It passes through the host's memory too. All the processes decide alike."""
     size = source.length * memory.size(source.read(np.zeros(1, int)))
     room = KEPT_SHARE * min(memory.free_on_device() / jobs, memory.free() / devices.neighbours())
-    return bool(devices.allgather(size <= room and source.length <= MAX_IDS).all())
+    return bool(devices.allgather(size <= room and source.length <= arrays.MAX_INT32).all())
 
 
 def _kept(source: Source) -> Any:

@@ -15,9 +15,6 @@ import numpy as np
 State = Any
 """A pytree with `params`."""
 
-MAX_IDS = 2**31 - 1
-"""Devices index and count in 32 bits."""
-
 
 class Pager(Protocol):
     """Keeps on disk the rows that the state has no room for."""
@@ -96,7 +93,6 @@ class Job(NamedTuple):
     """A device's share is a multiple of this."""
     sharded: Any = False
     """A prefix of the state, True over the tables whose rows are split between the devices."""
-    bfloat16: bool = False
     pager: Pager | None = None
 
     @property

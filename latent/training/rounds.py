@@ -8,7 +8,6 @@ import jax
 import jax.numpy as jnp
 from jax.sharding import Mesh, PartitionSpec
 
-from .. import products
 from . import devices, feeds, memory
 from .job import Job
 
@@ -29,7 +28,6 @@ class Program(NamedTuple):
     rounds: int
     steps: int | None
     """None if it is an argument. A GPU then reports to the host after every step."""
-    bfloat16: bool
     options: tuple[tuple[str, Any], ...]
     mesh: Mesh
     structure: Any
@@ -41,7 +39,7 @@ def program(job: Job, state: Any) -> Program:
     shardings, structure = jax.tree.flatten(devices.layout(state, job.sharded))
     specs = tuple(sharding.spec for sharding in shardings)
     sizes = job.rounds, None if job.ragged else job.steps
-    return Program(job.step, *sizes, job.bfloat16, options, devices.mesh(), structure, specs)
+    return Program(job.step, *sizes, options, devices.mesh(), structure, specs)
 
 
 @functools.lru_cache(4)
@@ -79,8 +77,7 @@ def traced(plan: Program) -> Callable:
 
         def take_step(i: Any, state: Any) -> tuple[Any, Any]:
             batch, share = jax.tree.map(lambda x: x[i], batches), done + jnp.float32(i) / steps
-            with products.in_bfloat16(plan.bfloat16):
-                return step(state, batch, share / plan.rounds, axis_name, **numbers)
+            return step(state, batch, share / plan.rounds, axis_name, **numbers)
 
         def body(i: jax.Array, carry: tuple[Any, Any]) -> tuple[Any, Any]:
             state, metrics = take_step(i, carry[0])

@@ -43,7 +43,7 @@ def test_buckets_hold_the_graph_that_is_read_into_memory(parts, tmp_path):
     ]
     data = {"train": rows[:500], "valid": rows[500:550], "test": rows[550:]}
     buckets.write(data, tmp_path / "g", parts, 0, lambda edges: None)
-    ours, theirs = buckets.Graph(tmp_path / "g"), triples.read(data)
+    ours, theirs = buckets.Buckets(tmp_path / "g"), triples.read(data)
     entities = (tmp_path / "g/names.txt").read_text().splitlines()
 
     def named(edges, entities, relations, weights=None):

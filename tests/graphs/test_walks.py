@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
+from latent import splits
 from latent.graphs import adjacency, netmf, walks
 
 KEY, N = jax.random.key(0), 7
@@ -54,7 +55,7 @@ def test_a_hub_costs_few_trials_at_extreme_settings(p, q):
 def test_held_out_edges_never_cut_the_graph():
     rng = np.random.default_rng(0)
     edges = np.unique(rng.integers(30, size=(70, 2)), axis=0)
-    held = np.hstack(adjacency.spare_edges(rng, edges, 30, 1000))
+    held = np.hstack(splits.links(rng, edges, 30, 1000))
     whole, rest = (adjacency.matrix(e, 30) for e in (edges, np.delete(edges, held, 0)))
     parts = [scipy.sparse.csgraph.connected_components(a)[0] for a in (whole, rest)]
     assert parts[0] == parts[1] and len(held) > 30 and not rest[*edges[held].T].any()

@@ -77,6 +77,6 @@ def test_what_32_bits_cannot_count_is_refused_at_once(monkeypatch):
     monkeypatch.setattr(negatives, "MAX_ROWS", 60)
     with pytest.raises(latent.InputError, match=r"61 entities .* partitions"):
         cases.fit("biggraph")
-    monkeypatch.setattr(adjacency, "MAX_SIZE", 100)
+    monkeypatch.setattr(adjacency, "MAX_INT32", 100)
     with pytest.raises(latent.InputError, match="100 nodes and edges at most"):
         cases.fit("node2vec")

@@ -95,6 +95,6 @@ def test_the_workers_that_are_chosen(architecture, cores, trained, workers, monk
     monkeypatch.setattr(word_job.jax, "device_count", lambda: 1)
     settings = Word2Vec(architecture=architecture)
     assert word_job.optimization(settings, int(trained), int(trained))["workers"] == workers
-    frozen = latent.settings.Word2Vec(architecture=architecture, init_from="run", freeze=True)
+    frozen = Word2Vec(architecture=architecture, init_from="run", freeze=True)
     assert word_job.optimization(frozen, int(trained), int(trained))["workers"] == 1
     assert word_job.optimization(settings, 1000, int(trained))["workers"] == 1

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 
 import jax.numpy as jnp
 import numpy as np
+from jax.typing import ArrayLike
 
 from ... import align, threads
 from ...align import solve
@@ -81,7 +82,7 @@ class Stages(run.Stages[Align, AlignModel]):
 
 def _rotation(
     x: np.ndarray, y: np.ndarray, seeds: align.Pairs, settings: Align
-) -> tuple[np.ndarray, Results]:
+) -> tuple[ArrayLike, Results]:
     """Seeds that suffice give it at once. With few or none, it is searched for."""
     if len(seeds.sources) and solve.carries_over(settings.seed, x, y, seeds):
         return seeds.rotation(x, y), {}
@@ -100,7 +101,7 @@ def _rotation(
 
 
 def _refined(
-    x: np.ndarray, y: np.ndarray, rotation: np.ndarray, seeds: align.Pairs, settings: Align
+    x: np.ndarray, y: np.ndarray, rotation: ArrayLike, seeds: align.Pairs, settings: Align
 ) -> tuple[align.Map, align.Pairs]:
     """Most rounds use fewer names, and so cost less, than the last."""
     options, most = (settings.whiten, settings.reweight), settings.refine_words
@@ -111,7 +112,7 @@ def _refined(
         most if left == 1 else min(most, (2 if left <= 5 else 1) * settings.search_words)
         for left in rounds
     )
-    start = align.Map(np.asarray(rotation), np.eye(len(rotation), dtype=np.float32))
+    start = align.Map._make([np.asarray(rotation), np.eye(x.shape[1], dtype=np.float32)])
     return solve.refined(x, y, start, seeds, sizes, *options)
 
 

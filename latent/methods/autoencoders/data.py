@@ -5,6 +5,7 @@ import logging
 import math
 from typing import NamedTuple
 
+import jax
 import numpy as np
 
 from ... import pca
@@ -134,7 +135,12 @@ def ppca_start(
 
 
 def _anchor(
-    data: Data, v: np.ndarray, down: np.ndarray, up: np.ndarray, bias: np.ndarray, dim: int
+    data: Data,
+    v: np.ndarray | jax.Array,
+    down: np.ndarray,
+    up: np.ndarray,
+    bias: np.ndarray,
+    dim: int,
 ) -> core.Anchor:
     """A start at the components v, each scaled by `down` into a latent and by `up` out of it."""
     spare = [(0, dim - len(v)), (0, 0)]

@@ -75,7 +75,11 @@ class _Stages(dense.Stages[N, M]):
             make = (
                 job.adamw if settings.optimizer == "adamw" else custom.optimizer(settings.optimizer)
             )
-        fields |= {"optimizer": make, "freeze_encoder": settings.freeze}
+        fields |= {
+            "optimizer": make,
+            "freeze_encoder": settings.freeze,
+            "bfloat16": settings.bfloat16,
+        }
         return dataclasses.replace(self.coder.model, **fields)
 
     def descend(
@@ -116,7 +120,7 @@ class _Stages(dense.Stages[N, M]):
         return kind(settings, *parts, notes=notes, results=results | self.sizes())
 
     def _state(self, pure: core.Model, start: core.Anchor | None) -> core.State:
-        anchor = devices.broadcast(start or core.Anchor(self.data.moments.mean))
+        anchor = devices.broadcast(start or core.Anchor(self.data.moments.mean))  # type: ignore[arg-type]
         with custom.user_errors(self.settings):
             # The state, the best params, and their gradients and updates.
             size = 2 * memory.size(_init.eval_shape(self.settings.seed, pure, anchor))

@@ -12,11 +12,12 @@ import optax
 from jax.typing import ArrayLike
 
 from ... import keys
+from ...arrays import MAX_INT32
 from ...autoencoders import autoencoder, core, vae
 from ...errors import InputError
 from ...io.examples import Rows
 from ...training import devices
-from ...training.job import MAX_IDS, Job, Source, shuffled
+from ...training.job import Job, Source, shuffled
 from .data import Data
 from .settings import VAE, Neural
 
@@ -103,8 +104,10 @@ def job(
     each = int(max(1, min(held, more[1] * _ROUND_PRODUCTS // cost, steps // 20)))
     rounds = math.ceil(steps / each)
     each = math.ceil(steps / rounds)
-    if rounds * each > MAX_IDS:
-        raise InputError(f"This run has over {MAX_IDS:,} steps. Lower epochs, or raise batch_size.")
+    if rounds * each > MAX_INT32:
+        raise InputError(
+            f"This run has over {MAX_INT32:,} steps. Lower epochs, or raise batch_size."
+        )
     as_bytes = train.unit == 255  # Pixels travel as they are stored.
     order = shuffled(n, settings.seed)
 

@@ -45,6 +45,7 @@ def model(settings: BigGraph, frozen: int = 0) -> biggraph.Model:
         loop_negatives=settings.loop_negatives,
         optimizer=tables.optimizer(settings.optimizer),
         frozen=frozen,
+        bfloat16=settings.bfloat16,
     )
 
 

@@ -9,7 +9,7 @@ import scipy.sparse
 from jaxtyping import Bool, Float, Int
 from scipy.sparse import csr_array
 
-from ... import search
+from ... import search, splits
 from ...errors import InputError
 from ...io.documents import Collection, Document
 from ...text import lsa
@@ -71,7 +71,7 @@ def held_out(
     The halves share no word, so only what was learned from other documents can match them.
     """
     rng = np.random.default_rng(settings.seed)
-    held = rng.permutation(x.shape[0])[: min(1000, x.shape[0] // 5)]
+    held = splits.documents(rng, x.shape[0])
     if len(held) < 2:
         return None
     rest = x.copy()

@@ -11,11 +11,10 @@ import jax
 import numpy as np
 from scipy.sparse import csr_array
 
-from ... import arrays, draws
+from ... import arrays, draws, splits
 from ...embedding import Embedding
 from ...graphs import adjacency, walks
 from ...io import edges
-from ...splits import Split
 from ...training import devices
 from .. import run, sharing, summaries
 from ..model import Arrays, Figures, Results
@@ -50,8 +49,8 @@ class Stages(run.Stages[W, NodeModel]):
         share = 0.0 if known else min(0.04, 4000 / m)
         self.settings = cast(W, asked.filled(held_out=share))
         wanted, rng = round(self.settings.held_out * m), np.random.default_rng(asked.seed)
-        valid, test = adjacency.spare_edges(rng, self.network.edges, n, wanted)
-        self.split = Split(np.delete(np.arange(m), np.hstack([valid, test])), valid, test)
+        valid, test = splits.links(rng, self.network.edges, n, wanted)
+        self.split = splits.Split(np.delete(np.arange(m), np.hstack([valid, test])), valid, test)
         _tell(self.network, asked.directed, wanted, len(valid) + len(test))
 
     @abc.abstractmethod

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+import jax
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -33,7 +34,7 @@ class Stages(fit.Stages[NetMF]):
         return {"u": u * adjacency.is_linked(a)[:, None] * (s > 1e-6 * s[0]), "s": s}, {}
 
 
-def _dense(a: csr_array, settings: NetMF) -> np.ndarray:
+def _dense(a: csr_array, settings: NetMF) -> jax.Array:
     copies = 4 * a.shape[0] ** 2 * (2 if settings.rank else 4)
     memory.require_for_svd(a.shape, settings.dim, more=copies, remedy=", or use form=sampled")
     return netmf.dense(a, settings.window, settings.negatives, settings.rank, settings.seed)

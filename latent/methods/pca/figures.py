@@ -11,7 +11,10 @@ from .model import PCAModel
 
 def draw(model: PCAModel, found: Examples, test: np.ndarray) -> Figures:
     params, layout, shown = model.params, model.layout, found.x[test[:SHOWN]]
-    shares, leading = model.spectrum.variances / model.spectrum.total, params.components[:36]
+    shares, leading = (
+        model.spectrum.variances / model.spectrum.total,
+        np.asarray(params.components[:36]),
+    )
     if layout.pixels:
         tiles = 0.5 + leading / (2 * abs(leading).max(1, keepdims=True))
         width = min(len(tiles), SHOWN)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
+from ... import splits
 from ...errors import InputError, require_converged
 from ...io import array_files, corpus, datasets, examples
 from ...settings import Dense
@@ -33,7 +34,7 @@ class _OfText(run.Stages[PMI, PMIModel]):
         self.corpus = text.read(data, self.settings, run.folder)
         text.require_contexts(self.corpus)
         ids, (self.names, self.counts), _ = self.corpus
-        self.held = epochs.hold_out(np.random.default_rng(self.settings.seed), ids, self.counts)
+        self.held = splits.tokens(np.random.default_rng(self.settings.seed), ids, self.counts)
 
     def identity(self) -> run.Identity:
         return self.corpus.ids, self.names

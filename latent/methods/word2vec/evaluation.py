@@ -15,7 +15,7 @@ from ...embedding import Embedding
 from ...errors import InputError
 from ...io import datasets, files, questions
 from ...io.questions import Analogies, Questions, Ratings
-from ...text.epochs import HeldOut
+from ...splits import HeldOut
 from ..model import Results
 
 Vectors = Float[np.ndarray, "names dim"]

@@ -4,9 +4,10 @@ import functools
 
 import numpy as np
 
+from ... import splits
 from ...embedding import Embedding
 from ...io import corpus, runs
-from ...text import epochs, word2vec
+from ...text import word2vec
 from ...text.vocabulary import Vocabulary
 from ...training import loop
 from .. import run, tables, text
@@ -28,7 +29,7 @@ class Stages(run.Stages[Word2Vec, WordModel]):
         self.corpus = text.read(data, asked, run.folder, self.known.names)
         text.require_contexts(self.corpus)
         rng = np.random.default_rng(asked.seed)
-        self.held = epochs.hold_out(rng, self.corpus.ids, self.corpus.vocabulary.counts)
+        self.held = splits.tokens(rng, self.corpus.ids, self.corpus.vocabulary.counts)
 
     def identity(self) -> run.Identity:
         return self.corpus.ids, self.corpus.vocabulary.names, *tables.given(self.start)

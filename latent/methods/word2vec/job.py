@@ -135,6 +135,7 @@ def _model(settings: SkipGram, old: tables.Start) -> word2vec.Model:
         weight_decay=settings.weight_decay,
         optimizer=tables.optimizer(settings.optimizer),
         frozen=(u, v),
+        bfloat16=settings.bfloat16,
     )
 
 

@@ -50,4 +50,4 @@ class WordModel(Model[Word2Vec]):
         vocabulary = Vocabulary(Embedding.load(folder).names, arrays["counts"])
         if len(vocabulary.names) != len(arrays["u"]):
             raise InputError(f"{folder}: names.txt and model.npz do not belong together.")
-        return cls(settings, vocabulary, word2vec.Params(arrays["u"], arrays["v"]))
+        return cls(settings, vocabulary, word2vec.Params._make(map(arrays.get, "uv")))

@@ -20,6 +20,7 @@ import pyarrow.compute as pc
 from ....biggraph.partitions import Pair
 from ....errors import InputError
 from ....io import files, runs, tables, triple_rows, triples, vector_folder
+from ....splits import facts_held
 
 EDGE = np.dtype([("ids", np.int32, 3), ("weight", np.float32), ("split", np.int8)])
 
@@ -200,7 +201,7 @@ def _clean(folder: Path, count: int) -> tuple[dict[str, int], np.ndarray, np.nda
 def _hold_out(folder: Path, loads: np.ndarray, held: np.ndarray, entities: int, seed: int) -> tuple:
     """Fills any split that has no edges from the buckets. It gives the degrees, valid and test."""
     total, empty = int(np.triu(loads).sum()), [s for s in (2, 1) if s not in held["split"]]
-    size = triples.held_out_size(total)
+    size = facts_held(total)
     chosen = np.random.default_rng(seed).choice(total, min(total, size * len(empty)), replace=False)
     splits = np.repeat(empty, size)[: len(chosen)]
     degrees, found = np.zeros(entities, np.int64), [held]

@@ -4,7 +4,6 @@ import itertools
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -75,10 +74,10 @@ def ranks(
         # A small graph of the window's entities and then the edges' own, all of one shape.
         spare, rows = (0, width - len(window)), np.full(len(kinds), -1, np.int32)
         rows[ends], rows[window] = width + np.arange(len(ends)), np.arange(len(window))
-        table: Any = np.vstack([np.pad(entities.take(window), [spare, (0, 0)]), of_ends])
+        table = np.vstack([np.pad(entities.take(window), [spare, (0, 0)]), of_ends])
         types = np.append(np.pad(kinds[window], spare, constant_values=-1), kinds[ends])
         asked, true = (np.stack([rows[e[:, 0]], e[:, 1], rows[e[:, 2]]], 1) for e in (edges, known))
         present = ranking.Known(true[(true >= 0).all(1)])
         rank = ranking.ranker(score, present, types, np.arange(width))
-        total += np.array(rank(devices.place(biggraph.Params(table, relations)), asked)) - 1
+        total += np.array(rank(devices.place(biggraph.Params._make([table, relations])), asked)) - 1
     return total
