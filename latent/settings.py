@@ -40,6 +40,20 @@ def row_optimizer(default: str | None) -> Any:
     return setting(default, meaning, choices=("sgd", "adagrad", "row_adagrad"), custom=True)
 
 
+def refit() -> Any:
+    return automatic(
+        "After scoring, learn from the held-out part too, but never from a given test part: "
+        "true by default."
+    )
+
+
+def held_out(items: str, usual: str) -> Any:
+    meaning = (
+        f"The share of {items} kept back for scores; 0 makes no split. It is by default {usual}."
+    )
+    return setting(None, meaning, least=0, most=0.9)
+
+
 def sharding() -> Any:
     meaning = "Split the tables' rows between the devices: if they do not fit on one."
     return setting(None, meaning, free=True)

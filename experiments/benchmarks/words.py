@@ -70,8 +70,8 @@ def _quality(vectors: Path, config: dict) -> dict[str, float | None]:
     from latent.methods.word2vec import evaluation as words  # noqa: PLC0415
 
     embedding = latent.Embedding.load(vectors)
-    exam = questions.read(datasets.find(config["evaluation"]))
-    figures = words.report(embedding.names, embedding.vectors, exam)
+    sets = questions.read(datasets.find(config["evaluation"]))
+    figures = words.report(embedding.names, embedding.vectors, sets)
     return {name: figures[name] for name in _QUALITY if name in figures}
 
 

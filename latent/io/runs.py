@@ -15,7 +15,7 @@ import numpy as np
 from ..errors import InputError
 from . import files, npy
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _MARK = ".latent-run"
 """Locked while the run is in use. Readers pass over a folder that has it."""

@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
@@ -50,6 +51,11 @@ class Model(abc.ABC, Generic[S]):
     def with_code(self, requested: S) -> Self:
         """A reopened model, with those functions of the user's that it needs to answer."""
         return self
+
+    def with_results(self, new: Mapping[str, float | None], replacing: str) -> Self:
+        """With `new` results, and none of the old whose names that expression is found in."""
+        kept = {name: x for name, x in self.results.items() if not re.search(replacing, name)}
+        return dataclasses.replace(self, results=kept | dict(new))
 
     def export(self, table: str) -> Embedding:
         raise InputError("This run has one table. Leave out --table.")
@@ -105,6 +111,8 @@ def store(model: Model, folder: Path, write: Callable[[Path], None]) -> None:
         runs.write_figures(folder, model.figures())
         report.write(folder, model.method, model.results)
         runs.write_json(folder / "results.json", model.results)
+        if runs.read_config(folder).get("questions") != model.record.get("questions"):
+            runs.write_config(folder, **model.record)  # Only now are the results theirs.
 
 
 def load(run: files.Location, method: str | Method | None = None) -> Any:

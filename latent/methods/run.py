@@ -5,6 +5,7 @@ import contextlib
 import dataclasses
 import functools
 import hashlib
+import logging
 import os
 import re
 import time
@@ -31,6 +32,8 @@ Identity = Iterable[np.ndarray | Iterable[str]]
 
 Trainer = Callable[[loop.Task, bool], loop.Outcome]
 
+log = logging.getLogger(__name__)
+
 
 @dataclasses.dataclass
 class Run(Generic[S]):
@@ -42,6 +45,8 @@ class Run(Generic[S]):
     """Takes what must be undone when the run ends, in whatever way."""
     trainer: Callable[[loop.Task], loop.Outcome]
     checkpoints: Path | None
+    is_first_format: bool
+    """A run that began in format 1 keeps its split, which let copies fall on both sides."""
     record: dict = dataclasses.field(default_factory=dict)
 
     def begin(self, job: Job, state: State) -> None:
@@ -71,6 +76,14 @@ class Stages(abc.ABC, Generic[S, M]):
     def identity(self) -> Identity:
         """What training starts from. A run that has begun must have the same."""
 
+    def questions(self) -> Identity:
+        """What only `evaluate` reads, such as labels. If it changes, a finished run is rescored."""
+        return ()
+
+    def validation(self) -> Identity:
+        """The test behind `valid_score`. Runs are ranked only among those that took the same."""
+        return *self.identity(), [str(self.settings.seed)]
+
     def resolve(self) -> S:
         """The settings with their automatic fields chosen, which then replace `self.settings`."""
         return self.settings
@@ -85,6 +98,10 @@ class Stages(abc.ABC, Generic[S, M]):
 
     def refit(self, model: M) -> M:
         """The model to keep, which may learn from the held-out parts too."""
+        return model
+
+    def evaluate(self, model: M) -> M:
+        """The model that is kept, or was reopened, with its results on the `questions` renewed."""
         return model
 
     def drawing(self, model: M) -> Callable[[], Figures]:
@@ -109,38 +126,83 @@ def fit(
         raise InputError(f"{method.name} takes no training steps, so it runs in one process.")
     with contextlib.ExitStack() as closing:
         folder = None if workdir is None else closing.enter_context(_claim(workdir))
-        stored = _stored(folder, method, requested) if folder else None
+        stored = runs.read_config(folder) if folder and runs.has_begun(folder) else {}
+        if folder and stored:
+            requested = _same_request(folder, stored, method, requested)
         closing.enter_context(progress.waiting(f"Fitting {method.name}", verbose and not has_steps))
-        descend = trainer or loop.train
-        run = Run(requested, folder, closing, lambda task: descend(task, verbose), folder)
+        descend, version = trainer or loop.train, stored.get("format_version", runs.FORMAT_VERSION)
+        run = Run(
+            requested, folder, closing, lambda task: descend(task, verbose), folder, version == 1
+        )
 
         stages: Stages = custom.imported(method.stages)(run, **inputs)
-        fingerprint = _fingerprint(stages.identity())
+        digests = {
+            "fingerprint": _digest(stages.identity()),
+            "questions": _digest(stages.questions()),
+        }
         if folder and stored:
-            if stored["fingerprint"] != fingerprint:
+            if stored["fingerprint"] != digests["fingerprint"]:
                 raise InputError(f"{folder} holds a run on other input. Choose another workdir.")
-            if runs.is_finished(folder):
-                return load(folder, method).with_code(requested)
             stages.settings = _as_begun(stages.settings, requested, stored, folder)
+            if runs.is_finished(folder):
+                return _reopened(folder, method, stages, digests["questions"])
         stages.settings = stages.resolve()
-        describe = functools.partial(_record, method, inputs.get("data"), requested, fingerprint)
-        run.record = describe(stages.settings)
+        digests["validation"] = _digest(stages.validation())
+        describe = functools.partial(_record, method, inputs.get("data"), requested, version)
+        run.record = describe(stages.settings) | digests
         _require_agreement(run.record)
 
-        read = time.monotonic()
-        model = stages.train()
-        trained = time.monotonic()
-        results = _plain({"valid_score": None} | stages.score(model) | model.results)
-        results["read_seconds"], results["train_seconds"] = read - began, trained - read
-        results["evaluate_seconds"] = time.monotonic() - trained
-
-        run.checkpoints = folder and folder / "refit"
-        model = stages.refit(model)
-        model = dataclasses.replace(model, results=results, record=describe(model.settings))
-        model = dataclasses.replace(model, method=method, figures=stages.drawing(model))
+        seconds = {"read_seconds": time.monotonic() - began}
+        with _timed(seconds, "train"):
+            model = stages.train()
+        with _timed(seconds, "evaluate"):
+            results = {"valid_score": None} | stages.score(model) | model.results
+        with _timed(seconds, "refit"):
+            run.checkpoints = folder and folder / "refitting"
+            model = stages.refit(model)
+        with _timed(seconds, "evaluate"):
+            model = stages.evaluate(dataclasses.replace(model, results=results))
+        record = describe(model.settings) | digests
+        model = _completed(stages, model, model.results | seconds, record, method)
         if folder:
             store(model, folder, functools.partial(stages.write, model))
     return model
+
+
+def _reopened(folder: Path, method: Method, stages: Stages, questions: str) -> Model:
+    """The finished run, scored again if its questions have changed."""
+    old = load(folder, method).with_code(stages.run.requested)
+    if stages.run.is_first_format:
+        log.warning(f"{folder} is from before latent 0.5, and its held-out scores may flatter.")
+    if old.record.get("questions", _digest(())) == questions:
+        return old
+    stages.settings = stages.resolve()
+    model, record = stages.evaluate(old), old.record | {"questions": questions}
+    if stages.run.is_first_format:  # It did not record its questions, so they may be the same.
+        untimed = (name for name in {*old.results, *model.results} if "_seconds" not in name)
+        if all(old.results.get(name) == model.results.get(name) for name in untimed):
+            return old
+    else:
+        record["validation"] = _digest(stages.validation())
+    log.info("The files to evaluate on have changed, so the stored model was scored again.")
+    model = _completed(stages, model, model.results, record, method)
+    store(model, folder, model.write)
+    return model
+
+
+def _completed(stages: Stages, model: M, results: Results, record: dict, method: Method) -> M:
+    """Results are as JSON can hold them: Python's own numbers, and None for one not finite."""
+    known = {name: x for name, x in results.items() if x is not None and np.isfinite(x)}
+    plain = dict.fromkeys(results) | {name: np.asarray(x).item() for name, x in known.items()}
+    model = dataclasses.replace(model, results=plain, record=record, method=method)
+    return dataclasses.replace(model, figures=stages.drawing(model))
+
+
+@contextlib.contextmanager
+def _timed(seconds: dict[str, float], stage: str) -> Iterator[None]:
+    began = time.monotonic()
+    yield
+    seconds[f"{stage}_seconds"] = seconds.get(f"{stage}_seconds", 0) + time.monotonic() - began
 
 
 def _parted(method: Method, arguments: Mapping[str, object]) -> tuple[dict[str, object], Settings]:
@@ -162,14 +224,14 @@ def _claim(workdir: files.Location) -> Iterator[Path]:
         yield folder
 
 
-def _stored(folder: Path, method: Method, requested: Settings) -> dict | None:
-    """The record of a run that has begun, which must have been asked for in the same terms."""
-    if not runs.has_begun(folder):
-        return None
-    stored = runs.read_config(folder)
+def _same_request(folder: Path, stored: dict, method: Method, requested: S) -> S:
+    """Refuses a request in other terms than those of the run that has begun."""
     # A field that the stored run lacks had its default.
     was = {field.name: field.default for field in dataclasses.fields(requested)}
     was |= {"experiment": stored["experiment"], **stored["requested"]}
+    if stored["format_version"] == 1 and "refit" in requested.kinds():  # It was not automatic.
+        was["refit"] = stored["requested"].get("refit", False)
+        requested = requested.filled(refit=was["refit"])
     for field, value in {"experiment": method.name, **requested.as_dict()}.items():
         if was[field] != value and field not in requested.free_fields():
             raise InputError(
@@ -182,7 +244,7 @@ def _stored(folder: Path, method: Method, requested: Settings) -> dict | None:
             f"{folder} holds a run with {nameless[0]}, which cannot be told from another "
             "function. Use a top-level function, or another workdir."
         )
-    return stored
+    return requested
 
 
 def _as_begun(settings: S, requested: S, stored: dict, folder: Path) -> S:
@@ -195,7 +257,7 @@ def _as_begun(settings: S, requested: S, stored: dict, folder: Path) -> S:
     return begun
 
 
-def _fingerprint(identity: Identity) -> str:
+def _digest(identity: Identity) -> str:
     digest = hashlib.sha256()
     for part in identity:
         if isinstance(part, np.ndarray):
@@ -206,16 +268,16 @@ def _fingerprint(identity: Identity) -> str:
 
 
 def _record(
-    method: Method, data: object, requested: Settings, fingerprint: str, settings: Settings
+    method: Method, data: object, requested: Settings, version: int, settings: Settings
 ) -> dict:
-    """The contents of `config.json`."""
+    """The contents of `config.json`, but for the digests."""
     source = str(data) if isinstance(data, str | Path) else None
     return {
+        "format_version": version,
         "experiment": method.name,
         **({"origin": method.origin} if method.origin else {}),
         "config": {"data": source, **settings.as_dict()},
         "requested": requested.as_dict(),
-        "fingerprint": fingerprint,
         "devices": [device.device_kind for device in devices.mesh().devices],
     }
 
@@ -225,9 +287,3 @@ def _require_agreement(record: dict) -> None:
     digests = devices.allgather(list(hashlib.sha256(text.encode()).digest()))
     if (digests != digests[0]).any():
         raise InputError("The processes differ in their input or their settings.")
-
-
-def _plain(results: Results) -> Results:
-    """As JSON can hold them: Python's own numbers, and None for one that is not finite."""
-    known = {name: x for name, x in results.items() if x is not None and np.isfinite(x)}
-    return dict.fromkeys(results) | {name: np.asarray(x).item() for name, x in known.items()}

@@ -109,8 +109,8 @@ def _gathered(kept: Any, ids: Any, sharding: NamedSharding) -> Any:
 def _fits(source: Source, jobs: int) -> bool:
     """It passes through the host's memory too. All the processes decide alike."""
     size = source.length * memory.size(source.read(np.zeros(1, int)))
-    room = KEPT_SHARE * min(memory.free_on_device() / jobs, memory.free() / devices.neighbours())
-    return bool(devices.allgather(size <= room and source.length <= arrays.MAX_INT32).all())
+    most = KEPT_SHARE * min(memory.free_on_device() / jobs, memory.free() / devices.neighbours())
+    return bool(devices.allgather(size <= most and source.length <= arrays.MAX_INT32).all())
 
 
 def _kept(source: Source) -> Any:
