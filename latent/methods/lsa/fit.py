@@ -49,7 +49,7 @@ class Stages(run.Stages[LSA, LSAModel]):
 
     def train(self) -> LSAModel:
         settings, counts = self.settings, lsa.count(self.corpus.ids, len(self.words))
-        self.questions = evaluation.questions(self.collection, settings.seed)
+        self.judged = evaluation.questions(self.collection, settings.seed)
         memory.require_for_svd(counts.shape, settings.dim, counts.nnz, remedy=" or max_vocabulary")
         self.weights = lsa.word_weights(counts, settings.weighting)
         self.x = lsa.weigh(counts, self.weights, settings.weighting, settings.normalize)
@@ -65,7 +65,7 @@ class Stages(run.Stages[LSA, LSAModel]):
 
     def score(self, model: LSAModel) -> Results:
         valid = evaluation.held_out(self.x, self._factorize, self.settings)
-        retrieved = evaluation.retrieval(model, self.x, self.questions, self.collection)
+        retrieved = evaluation.retrieval(model, self.x, self.judged, self.collection)
         return {"valid_score": valid, **retrieved}
 
     def _factorize(self, x: csr_array) -> lsa.Params:
