@@ -1,9 +1,10 @@
 """Ranks a sweep's settings by `valid_score`, and never by a test figure."""
 
-import json
 import statistics
 from pathlib import Path
 from typing import NamedTuple
+
+from latent.io import runs
 
 SHOWN = 20
 
@@ -13,6 +14,8 @@ class Entry(NamedTuple):
     scores: list[float]
     """Of the seeds that have finished."""
     first_trial: int
+    tests: list[str | None]
+    """What identifies each seed's validation; None for a trial that has no score."""
 
     @property
     def mean(self) -> float:
@@ -26,42 +29,72 @@ class Entry(NamedTuple):
     def label(self) -> str:
         return " ".join(f"{field}={value}" for field, value in self.choice.items()) or "as given"
 
+    def took_tests_of(self, other: "Entry") -> bool:
+        return all(a == b for a, b in zip(self.tests, other.tests, strict=True) if a and b)
+
 
 def run_of(folder: Path, trial: int) -> Path:
     return folder / f"trial-{trial:04}"
 
 
-def summarize(folder: Path, choices: list[dict[str, str]], seeds: int) -> Entry | None:
-    """Prints and stores the table and its plot, and gives the best entry.
+def summarize(folder: Path, choices: list[dict[str, str]], seeds: int) -> list[list[Entry]]:
+    """Prints and stores the table and its plot. It gives the ranking for each test that was taken.
 
     Settings with a seed missing rank below the rest, so that one lucky seed cannot win.
     """
-    entries = []
-    for number, choice in enumerate(choices):
-        paths = (run_of(folder, number * seeds + i) / "results.json" for i in range(seeds))
-        scores = [json.loads(path.read_bytes())["valid_score"] for path in paths if path.exists()]
-        entries.append(Entry(choice, [s for s in scores if s is not None], number * seeds))
-    ranked = sorted(
+    entries = [_entry(folder, choice, i * seeds, seeds) for i, choice in enumerate(choices)]
+    rankings: list[list[Entry]] = []
+    for entry in sorted(
         (e for e in entries if e.scores), key=lambda e: (len(e.scores) < seeds, -e.mean)
-    )
-    if not ranked:
-        return None
-    print(f"\n{'valid_score':>12} {'spread':>9}  seeds  trial")
-    for e in ranked[:SHOWN]:
-        print(f"{e.mean:12.5g} {e.spread:9.2g}  {len(e.scores):5}  {e.first_trial:5}  {e.label}")
+    ):
+        alike = (ranking for ranking in rankings if entry.took_tests_of(ranking[0]))
+        if ranking := next(alike, None):
+            ranking.append(entry)
+        else:
+            rankings.append([entry])
+    if not rankings:
+        return []
+    rankings.sort(key=lambda ranking: min(entry.first_trial for entry in ranking))
+    rows = [(test, entry) for test, ranking in enumerate(rankings, 1) for entry in ranking]
+    shown = [
+        (test, entry)
+        for test, ranking in enumerate(rankings, 1)
+        for entry in ranking[: max(1, SHOWN // len(rankings))]
+    ][:SHOWN]
+    print(f"\n{'valid_score':>12} {'spread':>9}  seeds  trial  test")
+    for test, e in shown:
+        counts = f"{len(e.scores):5}  {e.first_trial:5}  {test:4}"
+        print(f"{e.mean:12.5g} {e.spread:9.2g}  {counts}  {e.label}")
     if missing := len(choices) * seeds - sum(len(e.scores) for e in entries):
         print(f"{missing} trials have failed, are not finished, or have no valid_score.")
-    _store(folder, ranked)
-    return ranked[0]
+    _store(
+        folder,
+        rows,
+        {f"test {n}: {e.label}" if rankings[1:] else e.label: e.scores for n, e in shown},
+    )
+    return rankings
 
 
-def _store(folder: Path, ranked: list[Entry]) -> None:
+def _entry(folder: Path, choice: dict[str, str], first: int, seeds: int) -> Entry:
+    entry = Entry(choice, [], first, [])
+    for run in (run_of(folder, first + i) for i in range(seeds)):
+        score = (
+            runs.read_json(run / "results.json")["valid_score"] if runs.is_finished(run) else None
+        )
+        entry.scores.extend([] if score is None else [score])
+        # A run that does not record its test is ranked with no other.
+        entry.tests.append(
+            None if score is None else runs.read_config(run).get("validation", run.name)
+        )
+    return entry
+
+
+def _store(folder: Path, rows: list[tuple[int, Entry]], plotted: dict[str, list[float]]) -> None:
     from latent import figures  # noqa: PLC0415
-    from latent.io import files, runs, sheets  # noqa: PLC0415
+    from latent.io import files, sheets  # noqa: PLC0415
 
-    rows = [[e.mean, e.spread, len(e.scores), e.first_trial] for e in ranked]
+    cells = [[e.mean, e.spread, len(e.scores), e.first_trial, test] for test, e in rows]
     with files.atomic(folder / "table.csv") as stream:
-        columns = "valid_score", "spread", "seeds", "first_trial"
-        sheets.write(stream, [e.label for e in ranked], columns, rows, tabs=False)
-    scores = {e.label: e.scores for e in ranked[:SHOWN]}
-    runs.write_figures(folder, {"sweep": figures.dots(scores, "valid_score")})
+        columns = "valid_score", "spread", "seeds", "first_trial", "test"
+        sheets.write(stream, [e.label for _, e in rows], columns, cells, tabs=False)
+    runs.write_figures(folder, {"sweep": figures.dots(plotted, "valid_score")})

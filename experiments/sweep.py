@@ -23,6 +23,7 @@ from absl import flags
 from ml_collections import ConfigDict
 
 from latent.errors import InputError, require_choice
+from latent.io import runs
 
 from . import command, launch, leaderboard
 from .launch import Experiment
@@ -71,9 +72,15 @@ def main(argv: list[str]) -> None:
                 f"Trial {number}: {' '.join(_as_flags(trials[number]))}\n  {ending}",
                 file=sys.stderr,
             )
-    if best := leaderboard.summarize(folder, choices, len(seeds)):
-        words = "latent", experiment.name, *shared, *_as_flags(best.choice)
+    rankings = leaderboard.summarize(folder, choices, len(seeds))
+    if len(rankings) == 1:
+        words = "latent", experiment.name, *shared, *_as_flags(rankings[0][0].choice)
         print(f"\nThe best:\n  {shlex.join(words)}")
+    elif rankings:
+        print(
+            f"\nThese settings took {len(rankings)} different tests: their held-out data, or "
+            "what is asked of it, differs. Scores compare only within a test, so none is the best."
+        )
     elif values.tasks == 1:
         raise InputError("No trial has a valid_score.")
 
@@ -124,8 +131,6 @@ def _as_flags(choice: Choice) -> list[str]:
 
 def _claim(folder: Path, experiment: Experiment, commands: list, configs: list) -> None:
     """Trials that are ranked together must come from one plan, and from the same files."""
-    from latent.io import runs  # noqa: PLC0415
-
     inputs = dict.fromkeys(config[name] for config in configs for name in experiment.method.inputs)
     plan = {
         "experiment": experiment.name,

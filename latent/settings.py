@@ -60,7 +60,7 @@ def sharding() -> Any:
 
 
 def scaling(*others: str) -> Any:
-    meaning = "What divides each column: std for a table whose columns differ tenfold in spread."
+    meaning = "What divides each column. By default std for a table, and none for other data."
     return automatic(meaning, choices=("none", "std", *others))
 
 
@@ -159,6 +159,7 @@ class Dense(Settings):
     image_size: int | None = setting(
         None, "Crop and scale image files to this side; by default not.", least=1, most=1024
     )
+    held_out: float | None = held_out("rows", "0.2, up to 10,000")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """Holding data out: which rows, tokens, documents, edges and facts a method may not train on.
 
-It lies below the readers because `io.triples.read` gives a graph already split.
+Copies of an item are a group, and go to one part together. This lies below the readers because
+`io.triples.read` gives a graph already split.
 """
 
+import functools
 import hashlib
-import logging
+import itertools
 import math
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -13,10 +15,7 @@ import numpy as np
 from jaxtyping import Int
 from scipy.sparse import csr_array
 
-from .errors import InputError
 from .text.vocabulary import BREAK
-
-log = logging.getLogger(__name__)
 
 
 class Split(NamedTuple):
@@ -27,41 +26,84 @@ class Split(NamedTuple):
     test: np.ndarray
 
 
-def rows(count: int, given: np.ndarray, seed: int) -> Split:
-    """A tenth of the rows, up to 5,000, to validate; likewise to test, if none are `given`."""
-    order = np.random.default_rng(seed).permutation(np.delete(np.arange(count), given))
-    size = min(5000, math.ceil(len(order) / 10))
-    valid, test, train = np.split(order, [size, size if len(given) else 2 * size])
-    if len(train) < 2:
-        raise InputError(f"{len(order)} rows are too few to set some aside for testing.")
-    return Split(np.sort(train), np.sort(valid), given if len(given) else np.sort(test))
+def copies(keys: np.ndarray) -> np.ndarray:
+    """For each item, the number of the first that has the same key."""
+    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return firsts[inverse]
 
 
-def hashes(blocks: Iterable[np.ndarray], width: int) -> np.ndarray:
-    """64 bits for each row, from its numbers in float32."""
-    odd = np.frombuffer(hashlib.shake_128(b"rows").digest(8 * width), "<u8") | np.uint64(1)
-    words = (np.ascontiguousarray(block, np.float32).view(np.uint32) for block in blocks)
-    return np.concatenate([(block ^ (block >> 15)) @ odd for block in words])
+def size(items: int, share: float | None, usual: float, most: int) -> int:
+    """The items for each of valid and test: half of `share`; or else of `usual`, up to `most`."""
+    return (
+        min(most, math.ceil(items / (2 / usual))) if share is None else math.ceil(items * share / 2)
+    )
 
 
-def learned(hashed: np.ndarray, split: Split, earlier: np.ndarray) -> np.ndarray:
-    """The hashes that later runs must not hold out. A row that is held out here may be again."""
-    held = hashed[np.concatenate([split.valid, split.test])]
-    return np.setdiff1d(np.concatenate([hashed[split.train], earlier]), held)
+def drawn(
+    groups: np.ndarray, pool: np.ndarray, size: int, parts: int, seed: int
+) -> list[np.ndarray]:
+    """So many `parts` of `pool`, each of whole `groups`, with `size` items or just over.
+
+    They are all empty if that would leave less than two groups to train on.
+    """
+    _, group, counts = np.unique(groups[pool], return_inverse=True, return_counts=True)
+    order = np.random.default_rng(seed).permutation(len(counts))
+    before, cuts = np.append(0, np.cumsum(counts[order])), [0]
+    for left in reversed(range(parts)):
+        enough = int(before.searchsorted(before[min(cuts[-1], len(order))] + size))
+        cuts.append(max(cuts[-1] + bool(size), min(enough, len(order) - 2 - left)))
+    if cuts[-1] > len(order) - 2:
+        return [pool[:0]] * parts
+    return [pool[np.isin(group, order[first:last])] for first, last in itertools.pairwise(cuts)]
 
 
-def unseen(split: Split, given: np.ndarray, is_seen: np.ndarray, seed: int) -> Split:
+def rows(groups: np.ndarray, given: np.ndarray, share: float | None, seed: int) -> Split:
+    """By default a tenth, up to 5,000, to validate; and as many to test, if none are `given`."""
+    pool = np.delete(np.arange(len(groups)), given)
+    return _around(groups, pool, given, size(len(pool), share, 0.2, 5000), seed)
+
+
+def unseen(
+    split: Split, groups: np.ndarray, given: np.ndarray, is_seen: np.ndarray, seed: int
+) -> Split:
     """`split`; or if it holds out a row that was seen, one that draws from the other rows."""
     if not (is_seen[split.valid].any() or is_seen[split.test].any()):
         return split
     given = given[~is_seen[given]]
-    pool = np.random.default_rng(seed).permutation(np.setdiff1d(np.flatnonzero(~is_seen), given))
-    size = min(len(split.valid), len(pool) // 3)
-    if not size:
-        raise InputError("init_from has trained on nearly all these rows, so none can be held out.")
-    valid, test = np.sort(pool[:size]), given if len(given) else np.sort(pool[size : 2 * size])
-    log.info(f"Holding out only rows that init_from did not train on: {size:,} and {len(test):,}.")
-    return Split(np.setdiff1d(np.arange(len(is_seen)), np.concatenate([valid, test])), valid, test)
+    pool = np.setdiff1d(np.flatnonzero(~is_seen), given)
+    return _around(groups, pool, given, min(len(split.valid), len(pool) // 3), seed)
+
+
+def _around(groups: np.ndarray, pool: np.ndarray, given: np.ndarray, size: int, seed: int) -> Split:
+    valid, test = (
+        [*drawn(groups, pool, size, 1, seed), given]
+        if len(given)
+        else drawn(groups, pool, size, 2, seed)
+    )
+    return Split(np.delete(np.arange(len(groups)), np.concatenate([valid, test])), valid, test)
+
+
+def hashes(blocks: Iterable[np.ndarray | csr_array]) -> np.ndarray:
+    """64 bits for each row, from its numbers as they are stored. A zero adds nothing."""
+    found = []
+    for block in blocks:
+        values = np.ascontiguousarray(
+            block if isinstance(block, np.ndarray) else block.data[:, None]
+        )
+        bits = values.view(np.uint32)
+        words, each = bits ^ (bits >> 15), values.itemsize // 4
+        odd = _odd_numbers(each * block.shape[1])
+        if isinstance(block, np.ndarray):
+            found.append(words @ odd)
+        else:
+            terms = (words * odd.reshape(-1, each)[block.indices]).sum(1)
+            found.append(np.diff(np.append(np.uint64(0), np.cumsum(terms))[block.indptr]))
+    return np.concatenate(found)
+
+
+@functools.lru_cache(2)
+def _odd_numbers(count: int) -> np.ndarray:
+    return np.frombuffer(hashlib.shake_128(b"rows").digest(8 * count), "<u8") | np.uint64(1)
 
 
 class HeldOut(NamedTuple):
@@ -107,17 +149,50 @@ def links(
     return [np.flatnonzero(np.isin(of_edge, half)) for half in np.array_split(chosen, 2)]
 
 
-def facts_held(edges: int) -> int:
-    """For each split that has no edges of its own: 5%, and 20,000 at most."""
-    return min(20_000, math.ceil(edges / 20))
+def pairs(edges: Int[np.ndarray, "m 3"]) -> np.ndarray:
+    """A key that a fact shares with all others between its two entities, in either direction."""
+    ends = edges[:, ::2].astype(np.int64)
+    return ends.min(1) << 32 | ends.max(1)
 
 
-def facts(part: np.ndarray, pool: np.ndarray, seed: int) -> None:
-    """Moves some of the edges in `pool` to each split that has none."""
-    pool = np.random.default_rng(seed).permutation(pool)
-    size = facts_held(len(pool))
-    for i, split in enumerate([split for split in (2, 1) if split not in part]):
-        part[pool[i * size : (i + 1) * size]] = split
+def facts(
+    groups: np.ndarray, part: np.ndarray, is_learned: np.ndarray, share: float | None, seed: int
+) -> np.ndarray:
+    """Each fact's `part`, from 0 for train to 2 for test, with any empty one filled from train.
+
+    By default it gets 5%, up to 20,000. No fact is taken from a group that has a learned one.
+    """
+    pool = np.flatnonzero((part == 0) & ~np.isin(groups, groups[is_learned]))
+    empty, part = [number for number in (2, 1) if number not in part], part.copy()
+    chosen = drawn(groups, pool, facts_held(len(pool), share), len(empty), seed)
+    for number, held in zip(empty, chosen, strict=True):
+        part[held] = number
+    return part
+
+
+def facts_held(count: int, share: float | None) -> int:
+    return size(count, share, 0.1, 20_000)
+
+
+def lots(edges: Int[np.ndarray, "m 3"], seed: int) -> np.ndarray:
+    """A random number for each of the `pairs`, so that facts can be drawn a block at a time."""
+    x = pairs(edges).view(np.uint64) + np.random.default_rng(seed).integers(1 << 63, dtype="u8")
+    for factor in _odd_numbers(3):
+        x = (x ^ x >> 31) * factor
+    return x
+
+
+def limits(blocks: Iterable[np.ndarray], size: int, parts: int) -> np.ndarray:
+    """The highest of the `lots` in each of so many `parts`, which take the lowest in turn."""
+    lowest = np.zeros(0, np.uint64)
+    for block in blocks if size * parts else ():
+        lowest = np.append(lowest, block)
+        lowest = (
+            np.partition(lowest, min(size * parts, len(lowest)) - 1)[: size * parts]
+            if len(lowest)
+            else lowest
+        )
+    return np.sort(lowest)[size - 1 :: size or 1]
 
 
 def documents(rng: np.random.Generator, count: int) -> np.ndarray:

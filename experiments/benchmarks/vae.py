@@ -46,7 +46,9 @@ def _export(scratch: Path) -> None:
 
     config = json.loads((scratch / "run/config.json").read_text())["config"]
     found = examples.read(config["data"], Dense())
-    split = splits.rows(len(found.x), found.test, config["seed"])
+    split = splits.rows(
+        splits.copies(splits.hashes(found.x.blocks())), found.test, None, config["seed"]
+    )
     np.savez(scratch / "rows.npz", train=found.x[split.train], test=found.x[split.test])
 
 

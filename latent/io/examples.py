@@ -33,6 +33,8 @@ class Layout(NamedTuple):
     columns: tuple[str, ...] = ()
     pixels: bool = False
     """Whether examples are images with values from 0 to 1."""
+    white: int = 0
+    """The 8-bit pixel that stands for 1: 255, or 1 in images of 0s and 1s. 0 leaves it open."""
 
     @property
     def column_names(self) -> tuple[str, ...]:
@@ -112,8 +114,7 @@ def read(data: Any, settings: Dense, like: Layout | None = None, missing: bool =
     else:
         found, where = _in_files(datasets.find(data), settings, wanted)
     found = _fitted(found, like) if like else found
-    if found.layout.pixels and found.x.source.dtype == np.uint8 and found.x.source.max() != 1:
-        found = found._replace(x=dataclasses.replace(found.x, unit=255))
+    found = _in_shares(found) if found.layout.pixels else found
     if found.x.source.dtype.kind == "f":
         _require_finite(found, where, missing)
     return found
@@ -247,6 +248,19 @@ def _array(values: Any, where: str = "") -> Examples:
     return Examples(
         Rows(values, np.arange(values.shape[0])), Layout(values.shape[1:], (), bool(pixels))
     )
+
+
+def _in_shares(images: Examples) -> Examples:
+    """8-bit pixels from 0 to 1. A model's layout says how, so no image depends on others."""
+    is_bytes = images.x.source.dtype == np.uint8
+    brightest = images.x.source.max() if is_bytes else 0
+    white = images.layout.white or (1 if brightest == 1 else 255)
+    if brightest > white:
+        raise InputError(
+            "The model learned from pixels of 0 and 1. Give those, or reals from 0 to 1."
+        )
+    x = dataclasses.replace(images.x, unit=white if is_bytes else 1)
+    return images._replace(x=x, layout=images.layout._replace(white=white))
 
 
 def _fitted(examples: Examples, like: Layout) -> Examples:

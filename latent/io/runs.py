@@ -126,7 +126,7 @@ def read_model(workdir: Path, names: Iterable[str] = ()) -> dict[str, np.ndarray
     try:
         with (workdir / "model.npz").open("rb") as stream:
             stored = np.load(stream)
-            return {name: stored[name] for name in names or stored}
+            return {name: stored[name] for name in stored if name in names or not names}
     except (OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{workdir / 'model.npz'} cannot be read: {error}") from error
 

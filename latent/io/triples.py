@@ -49,6 +49,8 @@ class KnowledgeGraph(NamedTuple):
     """Of the edges of train, valid and test, in that order."""
     counts: dict[str, int]
     """What was read, and what was left out."""
+    overlap: float | None = None
+    """With a given test part, the share of it whose two ends an edge of another part joins."""
 
     @property
     def edges(self) -> Edges:
@@ -72,11 +74,13 @@ def read(
     seed: int = 0,
     known: Names = Names(),  # noqa: B008
     trained: Edges | None = None,
+    held_out: float | None = None,
+    by_pairs: bool = True,
     **layout: Any,
 ) -> KnowledgeGraph:
     """`known` names keep their ids, and edges already `trained` on are never held out.
 
-    `layout` is for `blocks`.
+    With `by_pairs`, the edges between two entities stay together. `layout` is for `blocks`.
     """
     given = parts(data)
     entities, relations = numbering(known.entities), numbering(known.relations)
@@ -85,9 +89,12 @@ def read(
     stale = np.zeros(len(edges), bool) if trained is None else contains(trained, edges)
     counts["overlap_between_splits"] += int(np.count_nonzero(part[stale]))
     part[stale] = 0
-    hold_out.facts(part, np.flatnonzero((part == 0) & ~stale), seed)
+    pairs, is_test = hold_out.pairs(edges), part == 2
+    overlap = float(np.isin(pairs[is_test], pairs[~is_test]).mean()) if is_test.any() else None
+    groups = hold_out.copies(pairs) if by_pairs else np.arange(len(edges))
+    part = hold_out.facts(groups, part, stale, held_out, seed)
     train, valid, test = (edges[part == i] for i in range(3))
-    require_splits(len(train), len(valid), len(test))
+    require_training(len(train))
     names = known._replace(entities=tuple(entities), relations=tuple(relations))
     names, types = described(names, given, layout.get("encoding", "utf-8"))
     seen = np.bincount(train[:, ::2].ravel(), minlength=len(entities)) > 0
@@ -98,13 +105,12 @@ def read(
         "test_edges_with_unseen_entities": int((~seen[test[:, ::2]]).any(1).sum()),
     }
     ordered = summed[np.argsort(part, kind="stable")]
-    return KnowledgeGraph(names, types, train, valid, test, ordered, counts)
+    return KnowledgeGraph(names, types, train, valid, test, ordered, counts, overlap)
 
 
-def require_splits(train: int, valid: int, test: int) -> None:
-    if not (train and valid and test):
-        counts = f"{train} to train on, {valid} to validate and {test} to test"
-        raise InputError(f"There are too few distinct edges: {counts}.")
+def require_training(edges: int) -> None:
+    if not edges:
+        raise InputError("There are no edges to train on.")
 
 
 def described(names: Names, given: Mapping[str, Any], encoding: str) -> tuple[Names, np.ndarray]:

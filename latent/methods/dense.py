@@ -2,7 +2,9 @@
 
 import abc
 import dataclasses
+import functools
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,6 +21,7 @@ from . import run, sharing
 from .model import Arrays, Model, Results, write_files
 
 D = TypeVar("D", bound=Dense)
+DM = TypeVar("DM", bound="DenseModel")
 
 log = logging.getLogger(__name__)
 
@@ -27,50 +30,107 @@ class Stages(run.Stages[D, run.M]):
     """Reads any form of rows. `found` has them all, and `split` the numbers of those in each part.
 
     With `like`, the rows must fit that layout. With `missing`, an empty cell is NaN and no fault.
+    Rows whose `marks` are among those `seen` are never held out.
     """
 
     def __init__(
-        self, run: run.Run[D], data: object, like: Layout | None = None, missing: bool = False
+        self,
+        run: run.Run[D],
+        data: object,
+        like: Layout | None = None,
+        missing: bool = False,
+        seen: Sequence[int] | np.ndarray = (),
     ) -> None:
         super().__init__(run)
         asked = run.requested
-        how = like, missing, *(getattr(asked, name) for name in Dense.kinds() if name != "seed")
-        self.found = sharing.once(
+        reading = (name for name in Dense.kinds() if name not in ("seed", "held_out"))
+        how = like, missing, *(getattr(asked, name) for name in reading)
+        self.found = found = sharing.once(
             lambda: examples.read(data, asked, like, missing), "rows", data, *how
         )
-        self.split = splits.rows(len(self.found.x), self.found.test, asked.seed)
-        shape, (train, valid, test) = self.found.layout.shape, map(len, self.split)
+        self.hashes = sharing.once(lambda: _hashes(found.x), "hashes", found)
+        self.copies = np.arange(len(found.x)) if run.is_first_format else splits.copies(self.hashes)
+        self.split = self._first_split = splits.rows(
+            self.copies, found.test, asked.held_out, asked.seed
+        )
+        if len(seen):
+            is_seen = np.isin(self.marks, seen)
+            self.split = splits.unseen(self.split, self.copies, found.test, is_seen, asked.seed)
+        shape, (train, valid, test) = found.layout.shape, map(len, self.split)
         log.info(
-            f"Read {len(self.found.x):,} rows of {' x '.join(map(str, shape))} numbers: "
+            f"Read {len(found.x):,} rows of {' x '.join(map(str, shape))} numbers: "
             f"{train:,} to train on, {valid:,} to validate and {test:,} to test."
         )
-        self._tested = self.split.test
+
+    @functools.cached_property
+    def marks(self) -> np.ndarray:
+        """Hashes of the rows in float32, by which a later run knows them in any precision."""
+        x = self.found.x
+        return (
+            self.hashes
+            if x.dtype == np.float32
+            else splits.hashes(np.float32(b + 0.0) for b in x.blocks())
+        )
+
+    @property
+    def kept(self) -> np.ndarray:
+        """The rows that a stored model may learn from: all but a test part that the data has."""
+        return np.delete(
+            np.arange(len(self.copies)), np.intersect1d(self.split.test, self.found.test)
+        )
 
     def identity(self) -> run.Identity:
         yield from self.found.x.contents()
-        yield from (self.found.names or (), self.found.layout.columns, self._tested)
+        yield from (self.found.names or (), self.found.layout.columns, self._first_split.test)
 
-    def usual_scaling(self, always: bool = False) -> str:
-        """A table in mixed units is standardised, or only its largest column would count."""
-        if self.found.layout.pixels or not (self.found.is_table or always):
-            return "none"
-        if not always:
-            spreads = np.nanstd(self.found.x[self.split.train], 0)
-            spreads = spreads[spreads > 1e-9 * spreads.max()]
-            if not len(spreads) or spreads.max() < 10 * np.quantile(spreads, 0.5, method="lower"):
-                return "none"
-            log.info("The columns differ widely in spread, so each is scaled by its own.")
-        return "std"
+    def questions(self) -> run.Identity:
+        return [] if self.found.labels is None else [map(str, self.found.labels)]
+
+    def validation(self) -> run.Identity:
+        return self.hashes[self.split.valid], self.units
+
+    @functools.cached_property
+    def units(self) -> np.ndarray:
+        """What divides each column's error in `valid_score`, so that none counts by its unit."""
+        if not self.found.is_table or self.run.is_first_format:
+            return np.ones(1, np.float32)
+        spread = np.nanstd(self.found.x[self.kept], 0)
+        return np.where(spread > 1e-6 * abs(np.nanmean(self.found.x[self.kept], 0)), spread, np.inf)
+
+    def scaling(self, for_arrays: str = "none") -> str:
+        """The setting; or else the usual one for this kind of data, which the user is told."""
+        found = self.found
+        kind = "a table" if found.is_table else "images" if found.layout.pixels else "an array"
+        chosen = {"a table": "std", "images": "none", "an array": for_arrays}[kind]
+        given = getattr(self.settings, "scaling", None)
+        if not given:
+            done = "standardised" if chosen == "std" else "not standardised"
+            log.info(f"For {kind}, columns are {done}: scaling={chosen}.")
+        return given or chosen
 
     def sizes(self) -> Results:
-        return {f"{name}_rows": len(ids) for name, ids in self.split._asdict().items()}
+        """With a test part that the data has, also the share of it that has a copy in the rest."""
+        sizes: Results = {f"{name}_rows": len(ids) for name, ids in self.split._asdict().items()}
+        if len(given := np.intersect1d(self.split.test, self.found.test)):
+            sizes["test_overlap"] = np.isin(self.hashes[given], self.hashes[self.kept]).mean()
+        return sizes
 
-    def groups(self) -> dict[str, np.ndarray]:
-        """The labels, as a note for the model, if they are few enough to colour a map by."""
-        labels = self.found.labels
-        if labels is None or len(set(labels.tolist())) > 100:
-            return {}
-        return {"groups": np.array(list(map(str, labels)))}
+    def labelled(self, model: DM) -> DM:
+        """The model with today's labels as a note, if they are few enough to colour a map by."""
+        notes, labels = {k: v for k, v in model.notes.items() if k != "groups"}, self.found.labels
+        if labels is not None and len(set(labels.tolist())) <= 100:
+            notes["groups"] = np.array(list(map(str, labels)))
+        return dataclasses.replace(model, notes=notes)
+
+
+def _hashes(x: Rows) -> np.ndarray:
+    """Adding zero makes -0 and 0 the same."""
+    matrix = x.matrix()
+    if matrix is x:
+        return splits.hashes(block + 0.0 for block in x.blocks())
+    matrix = matrix.astype(x.dtype)
+    matrix.sum_duplicates()
+    return splits.hashes([matrix])
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -81,7 +141,7 @@ class DenseModel(Model[D]):
     embedding: Embedding
     """The latents of every row of the data, test rows too, in their order."""
     notes: Arrays = dataclasses.field(default_factory=dict, repr=False, kw_only=True)
-    """Arrays about the rows, which are stored with the model: their `groups`, and those `seen`."""
+    """Stored arrays about the rows: their `groups`, those `seen`, and their `scored` latents."""
 
     def read(self, data: object, missing: bool = False, **options: object) -> Examples:
         """New rows, with columns matched by name. `options` replace the fields of `Dense`."""
@@ -130,7 +190,10 @@ class DenseModel(Model[D]):
 
 def stored(folder: Path) -> tuple[Layout, Embedding, dict[str, np.ndarray], Arrays]:
     """What `DenseModel.write` wrote: the layout, the embedding, the arrays and the notes."""
-    shape, columns, pixels = map(runs.read_json(folder / "layout.json").get, Layout._fields)
+    layout = Layout(**runs.read_json(folder / "layout.json"))
     arrays = runs.read_model(folder)
-    notes: Arrays = {name: arrays.pop(name) for name in ("groups", "seen") if name in arrays}
-    return Layout(tuple(shape), tuple(columns), pixels), Embedding.load(folder), arrays, notes
+    notes: Arrays = {
+        name: arrays.pop(name) for name in ("groups", "seen", "scored") if name in arrays
+    }
+    layout = layout._replace(shape=tuple(layout.shape), columns=tuple(layout.columns))
+    return layout, Embedding.load(folder), arrays, notes

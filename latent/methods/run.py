@@ -147,7 +147,7 @@ def fit(
             if runs.is_finished(folder):
                 return _reopened(folder, method, stages, digests["questions"])
         stages.settings = stages.resolve()
-        digests["validation"] = _digest(stages.validation())
+        digests["validation"] = _digest([[method.name], *stages.validation()])
         describe = functools.partial(_record, method, inputs.get("data"), requested, version)
         run.record = describe(stages.settings) | digests
         _require_agreement(run.record)
@@ -183,7 +183,7 @@ def _reopened(folder: Path, method: Method, stages: Stages, questions: str) -> M
         if all(old.results.get(name) == model.results.get(name) for name in untimed):
             return old
     else:
-        record["validation"] = _digest(stages.validation())
+        record["validation"] = _digest([[method.name], *stages.validation()])
     log.info("The files to evaluate on have changed, so the stored model was scored again.")
     model = _completed(stages, model, model.results, record, method)
     store(model, folder, model.write)

@@ -33,14 +33,10 @@ class Comparison(NamedTuple):
 
     @property
     def best(self) -> int | None:
-        """The place of the best run, if all are of one experiment on the same data."""
-        inputs = self.runs[0].inputs
-        is_fair = self.settings(differing=True).keys().isdisjoint(["experiment", *inputs])
-        # Data from memory has no path, so only its fingerprint can show it to be the same.
-        if any(all(run.record["config"].get(name) is None for name in inputs) for run in self.runs):
-            is_fair &= len({run.record.get("fingerprint") for run in self.runs}) == 1
-        is_scored = self.runs[self.ranked[0]].results.get("valid_score") is not None
-        return self.ranked[0] if is_fair and is_scored else None
+        """The place of the best run, if all those with a `valid_score` took the same test."""
+        scored = [run for run in self.runs if run.results.get("valid_score") is not None]
+        tests = {run.record.get("validation", run.folder) for run in scored}
+        return self.ranked[0] if len(tests) == 1 else None
 
     @property
     def drawn(self) -> dict[int, int]:

@@ -22,6 +22,8 @@ def arrange(run: StoredRun) -> list[Row]:
     for name, value in results.items():
         score = run.score(name)
         baselines = {text: results[key] for key, text in score.baselines.items() if key in results}
+        if score.headline and name != "valid_score" and "test_overlap" in results:
+            baselines["share of the test that training overlaps"] = results["test_overlap"]
         usual = "" if name.endswith("_coverage") else name.rpartition("_")[0] + "_coverage"
         coverage = score.coverage or usual
         is_cost = isinstance(value, int) or name.endswith(("_seconds", "_per_second"))

@@ -93,6 +93,8 @@ class Job(NamedTuple):
     """A device's share is a multiple of this."""
     sharded: Any = False
     """A prefix of the state, True over the tables whose rows are split between the devices."""
+    span: int | None = None
+    """The rounds over which the share done reaches 1, if not `rounds`. It is compiled in."""
     pager: Pager | None = None
 
     @property

@@ -38,7 +38,7 @@ def program(job: Job, state: Any) -> Program:
     options = () if devices.are_accelerators() else tuple(job.cpu_options.items())
     shardings, structure = jax.tree.flatten(devices.layout(state, job.sharded))
     specs = tuple(sharding.spec for sharding in shardings)
-    sizes = job.rounds, None if job.ragged else job.steps
+    sizes = job.span or job.rounds, None if job.ragged else job.steps
     return Program(job.step, *sizes, options, devices.mesh(), structure, specs)
 
 

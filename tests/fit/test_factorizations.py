@@ -22,7 +22,10 @@ TEXTS = [
 
 @pytest.mark.parametrize("as_given", [np.asarray, scipy.sparse.csr_array])
 def test_pca_scores_rows_it_has_not_seen_and_then_fits_them_all(as_given):
-    model, split = latent.fit.pca(as_given(X), dim=3), splits.rows(len(X), np.zeros(0, int), 0)
+    model, split = (
+        latent.fit.pca(as_given(X), dim=3),
+        splits.rows(np.arange(len(X)), np.zeros(0, int), None, 0),
+    )
     blind, test = PCA(3).fit(X[split.train]), X[split.test]
     error = ((blind.inverse_transform(blind.transform(test)) - test) ** 2).sum(1).mean()
     assert model.results["test_squared_error"] == pytest.approx(error, rel=1e-3)

@@ -23,7 +23,7 @@ T = RNG.uniform(-2, 2, 500)
 CURVE = np.c_[T, T**2, np.sin(2 * T), np.cos(T)] + 0.02 * RNG.normal(size=(500, 4))
 TABLE = pd.DataFrame(CURVE * [1e4, 1, 1, 1] + [1e10, 0, 0, 0], columns=list("abcd")).assign(e=7.0)
 BARS = np.uint8(255 * (np.arange(6)[:, None] == RNG.integers(6, size=(200, 1, 1))) * np.ones(5))
-SPLIT = splits.rows(len(CURVE), np.zeros(0, int), 0)
+SPLIT = splits.rows(np.arange(len(CURVE)), np.zeros(0, int), None, 0)
 QUICK = {"epochs": 2, "compress": False, "hidden": "8"}
 
 

@@ -18,7 +18,7 @@ def store(tmp_path):
     def write(results=None, *, kind=Word2Vec, data="text", table=None, losses=(), **asked):
         folder, fields = tmp_path / f"run{next(numbers)}", kind(**asked).as_dict()
         folder.mkdir()
-        record = {"config": {"data": data, **fields}, "requested": fields}
+        record = {"config": {"data": data, **fields}, "requested": fields, "validation": data}
         runs.write_config(folder, experiment=kind.__name__.lower(), **record)
         lines = (json.dumps({"step": 10 * i, "loss": x}) + "\n" for i, x in enumerate(losses))
         (folder / "metrics.jsonl").write_text("".join(lines))

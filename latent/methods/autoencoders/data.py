@@ -1,7 +1,6 @@
 """Rows as the networks see them: completed, scaled and damaged; and the start that PCA gives."""
 
 import functools
-import logging
 import math
 from typing import NamedTuple
 
@@ -20,8 +19,6 @@ from .settings import VAE, Autoencoder, Neural
 LEAST_VARIANCE = 1e-4
 """Of a Gaussian decoder, as a share of the data's. Without it a likelihood has no upper bound."""
 
-log = logging.getLogger(__name__)
-
 
 class Data(NamedTuple):
     """Rows as they were read, with what training takes from them."""
@@ -36,6 +33,10 @@ class Data(NamedTuple):
 
     def part(self, name: str) -> Rows:
         return self.found.x.take(getattr(self.split, name))
+
+    def best_of(self, *names: str) -> str:
+        """The first of those parts that has rows; or else the training part."""
+        return next((name for name in names if len(getattr(self.split, name))), "train")
 
     def sample(self, name: str, most: int = 10_000) -> np.ndarray:
         """Evenly spaced rows of a part, few enough to hold in memory several times."""
@@ -68,7 +69,7 @@ def is_stark(train: Rows, layout: Layout) -> bool:
 def scaled(
     found: Examples, split: Split, complete: Rows, settings: Neural, earlier: scaling.Scaling | None
 ) -> Data:
-    """A run that continues another keeps its `earlier` scaling."""
+    """Networks that have been trained keep their `earlier` scaling, but for constant columns."""
     train = complete.take(split.train)
     mean, squares = moments.of(train, diagonal=True)
     variance = squares.clip(0) / len(train)
@@ -80,13 +81,12 @@ def scaled(
         if settings.scaling != "none":
             raise InputError("Pixels and probabilities are not chosen. Leave out `scaling`.")
         chosen = scaling.identity(len(mean))
-    elif earlier:
-        chosen = earlier
     else:
         chosen = scaling.of(mean.astype(train.dtype), variance, settings.scaling)
-    if (frozen := (variance > 0) & (chosen.scale == 0)).any():
-        column = found.layout.column_names[frozen.argmax()]
-        log.warning(f"Columns that were constant in init_from, such as {column!r}, stay so.")
+        if earlier:
+            chosen = earlier._replace(
+                scale=np.where(earlier.scale > 0, earlier.scale, chosen.scale)
+            )
     spread = moments.Moments(chosen.apply(mean[None])[0], (variance**0.5 / chosen.divisor) ** 2)
     return Data(found, split, complete, chosen, spread)
 

@@ -44,15 +44,20 @@ class Linear(NamedTuple):
 
 def report(model: AutoencoderModel, baseline: Linear, data: Data) -> Report:
     """The figures of every use that the model was trained for, and what draws their pictures."""
+    valid = data.sample(data.best_of("valid"), 1000)
+    step = rates.coarsest_step(model.latents(valid), model.rows, valid)
+    if not len(data.split.test):
+        return {"quantization_step": step}, {}
     test, shown = data.part("test"), data.sample("test", dense_figures.SHOWN)
     x, seed = repeated(data.sample("test")), model.settings.seed
     results: Results = {
         "test_squared_error": _error(model, test),
         "pca_test_squared_error": _error(baseline, test),
+        "quantization_step": step,
     }
     rebuilt = {"input": shown} | _rebuilt(model, baseline, shown)
     drawings: Drawings = {"reconstructions": picture(model.layout, rebuilt, "Test rows")}
-    reports = [compression(model, data), (features(model, baseline, data), {})]
+    reports = [compression(model, data, step)] if model.settings.compress else []
     for use, kinds in (denoising, noise), (inpainting, hide):
         if damage := kinds(model.settings, model.layout):
             reports.append(use(model, baseline, x, damaged(model.coder, seed, x, damage)))
@@ -120,19 +125,15 @@ def inpainting(
     }
 
 
-def compression(model: AutoencoderModel, data: Data) -> Report:
-    """The step is chosen on validation rows. PCA gets as many components as suit the rate."""
-    valid, x = data.sample("valid", 1000), data.sample("test")
-    step = rates.coarsest_step(model.latents(valid), model.rows, valid)
-    results: Results = {"quantization_step": step}
-    if not model.settings.compress:
-        return results, {}
+def compression(model: AutoencoderModel, data: Data, step: float) -> Report:
+    """`step` was chosen on validation rows. PCA gets as many components as suit the rate."""
+    x = data.sample("test")
     peak = 1.0 if model.layout.pixels else float(np.nanmax(x) - np.nanmin(x)) or 1.0
     z = model.latents(x)
     curves = {"autoencoder": [rates.of_latents(z, step * f, model.rows, x, peak) for f in _STEPS]}
     chosen = curves["autoencoder"][_STEPS.tolist().index(1)]
     curves["PCA"] = _pca_curve(data, model.settings.dim, x, peak, curves["autoencoder"][-1].bytes)
-    results |= {
+    results: Results = {
         "compressed_bytes": chosen.bytes,
         "compressed_psnr": chosen.psnr,
         "pca_psnr_at_those_bytes": float(np.interp(chosen.bytes, *np.transpose(curves["PCA"]))),
@@ -155,24 +156,24 @@ def compression(model: AutoencoderModel, data: Data) -> Report:
     return results, {"compression": functools.partial(figures.curves, lines, *axes, xscale="log")}
 
 
-def features(model: AutoencoderModel, baseline: Linear, data: Data) -> Results:
-    labels, each, seed = data.found.labels, model.settings.probe_labels, model.settings.seed
-    if labels is None or not each:
-        return {}
+def features(z: np.ndarray, baseline: Linear, data: Data, each: int, seed: int) -> Results:
+    """Probes with `each` labels a class, on the latents z of a model that saw no test row."""
     from . import probes  # noqa: PLC0415
 
+    labels = np.asarray(data.found.labels)
     known = labels[data.split.train]
     if not 1 < len(np.unique(known)) <= min(probes.MAX_CLASSES, len(known) / 3):
         return {}
     rows = data.split.train[probes.few_labels(np.random.default_rng(seed), known, each)]
     test = data.split.test[:: data.spacing("test")]
     results: Results = {}
-    kinds = {"": model.latents, "pca_": baseline.latents}
+    kinds = {"": z.__getitem__, "pca_": lambda ids: baseline.latents(data.complete[ids])}
     if rows.size * data.complete.shape[1] <= MAX_RAW_NUMBERS:
-        kinds["raw_"] = data.scaling.apply
+        kinds["raw_"] = lambda ids: data.scaling.apply(data.complete[ids])
     for name, of in kinds.items():
-        train = np.stack([of(data.complete[draw]) for draw in rows])
-        scores = probes.report(train, labels[rows], of(data.complete[test]), labels[test], seed)
+        scores = probes.report(
+            np.stack([*map(of, rows)]), labels[rows], of(test), labels[test], seed
+        )
         results |= {name + key: value for key, value in scores.items()}
     return results
 

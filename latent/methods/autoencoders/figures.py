@@ -1,6 +1,7 @@
 """The networks' figures. A VAE has samples, interpolations, and reconstruction against KL."""
 
 import dataclasses
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -16,31 +17,42 @@ from ..model import Figures
 from . import job
 from .evaluation import Drawings, picture
 from .likelihood import Evaluator
-from .model import AutoencoderModel, NeuralModel, VAEModel
+from .model import NeuralModel, VAEModel
 
 _ODDS = (16, 4, 1, 1 / 4, 1 / 16)
 """Multiples of alpha / (1 - alpha) for the figure, falling because a lost latent stays lost."""
 
 
-def of_autoencoder(model: AutoencoderModel, found: Examples, drawings: Drawings) -> Figures:
-    return {name: draw() for name, draw in drawings.items()} | _map(model, found)
+def with_map(others: Callable[[], Figures], model: NeuralModel, found: Examples) -> Figures:
+    z = model.embedding.vectors
+    return {
+        **others(),
+        "map": latent_map(figures.project(z) if z.shape[1] > 2 else z, found, "Latents"),
+    }
+
+
+def of_autoencoder(drawings: Drawings) -> Figures:
+    return {name: draw() for name, draw in drawings.items()}
 
 
 def of_vae(model: VAEModel, pure: vae.Model, evaluator: Evaluator) -> Figures:
     """`pure` is the model that trains."""
     data, layout, n = evaluator.data, model.layout, SHOWN
-    shown = data.sample("test", n)
-    z, spread = model.latents(shown), model.latents(data.sample("valid")).var(0)
+    part = data.best_of("test", "valid")
+    shown = data.sample(part, n)
+    z, spread = model.latents(shown), model.latents(data.sample(data.best_of("valid"))).var(0)
     samples = model.sample(4 * n).reshape(4, n, -1)[: 4 if layout.pixels else 1]
     drawn = {
-        "reconstructions": picture(layout, {"input": shown, "VAE": model.rows(z)}, "Test rows")(),
+        "reconstructions": picture(
+            layout, {"input": shown, "VAE": model.rows(z)}, f"{part.title()} rows"
+        )(),
         "samples": compare(layout, {" " * i: x for i, x in enumerate(samples)}, "Samples"),
     }
     if len(z) > 1:
         pairs = range(min(4, len(z) - 1))
         lines = {f"{i + 1} to {i + 2}": model.rows(np.linspace(z[i], z[i + 1], n)) for i in pairs}
         lines = lines if layout.pixels else {"step": lines["1 to 2"]}
-        drawn["interpolations"] = compare(layout, lines, "Between test rows")
+        drawn["interpolations"] = compare(layout, lines, f"Between {part} rows")
     if layout.pixels and len(spread) > 1:
         places = scipy.special.ndtri(np.linspace(0.02, 0.98, n))
         axes = np.eye(len(spread))[np.argsort(-spread)]
@@ -54,12 +66,7 @@ def of_vae(model: VAEModel, pure: vae.Model, evaluator: Evaluator) -> Figures:
         drawn["alpha"] = figures.curves(
             {"": (kls, reconstructions)}, "KL, nats", "Reconstruction loss", notes=notes
         )
-    return drawn | _map(model, data.found)
-
-
-def _map(model: NeuralModel, found: Examples) -> dict:
-    z = model.embedding.vectors
-    return {"map": latent_map(figures.project(z) if z.shape[1] > 2 else z, found, "Latents")}
+    return drawn
 
 
 def _alpha_curve(model: VAEModel, pure: vae.Model, evaluator: Evaluator) -> tuple:
@@ -73,7 +80,7 @@ def _alpha_curve(model: VAEModel, pure: vae.Model, evaluator: Evaluator) -> tupl
     brief = dataclasses.replace(settings, epochs=max(1, wanted // len(rows)), warmup=0)
 
     def note(params: core.Params) -> float:
-        points.append(evaluator.parts(params, data.sample("valid", 1000)))
+        points.append(evaluator.parts(params, data.sample(data.best_of("valid"), 1000)))
         return 0.0
 
     made = job.job(dataclasses.replace(pure, samples=1), rows, data, brief, _half)

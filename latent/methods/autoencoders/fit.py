@@ -1,19 +1,22 @@
 """The autoencoder and the VAE, from rows of numbers to a trained model."""
 
+import abc
 import dataclasses
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
-from ... import keys, splits
-from ...autoencoders import autoencoder, core, vae
+from ... import keys, pca, splits
+from ...autoencoders import core, vae
 from ...embedding import Embedding
 from ...errors import InputError
 from ...io import masks, runs
+from ...io.examples import Rows
 from ...training import devices, loop, memory
 from .. import custom, dense, run
 from ..model import Figures, Results, load
@@ -33,34 +36,71 @@ _init = jax.jit(lambda seed, *rest: core.init(keys.key(seed), *rest), static_arg
 class _Stages(dense.Stages[N, M]):
     """What both share. Rows that `init_from` trained on are never held out."""
 
+    kind: type[M]
+    _components: tuple[pca.Params, pca.Spectrum] | None = None
+    pictures: Callable[[], Figures] = dict
+    """Draws what shows the model that was scored."""
+
     def __init__(self, run: run.Run[N], data: object, old: M | None, asked: N) -> None:
-        super().__init__(run, data, old.layout if old else None, asked.hides)
-        self.settings, self.old, x = asked, old, self.found.x
-        hashed = splits.hashes(x.blocks(), x.shape[1])
-        earlier = old.notes["seen"] if old else hashed[:0]
-        self.split = splits.unseen(
-            self.split, self.found.test, np.isin(hashed, earlier), asked.seed
-        )
-        self.seen = splits.learned(hashed, self.split, earlier)
+        self.old, self.seen = old, old.notes["seen"] if old else np.zeros(0, np.uint64)
+        super().__init__(run, data, old.layout if old else None, asked.hides, self.seen)
+        self.settings = asked
+
+    @abc.abstractmethod
+    def start(self, rows: data.Data) -> core.Anchor:
+        """The PCA that the networks add to, with `shortcut`."""
 
     def identity(self) -> run.Identity:
         yield from super().identity()
         yield from self.old.arrays().values() if self.old else ()
 
     def resolve(self) -> N:
-        found, asked = self.found, self.settings
-        complete = data.completed(found, self.split) if asked.hides else found.x
+        layout, complete = self.found.layout, self._completed(self.split)
         train = complete.take(self.split.train)
-        is_stark = data.is_stark(train, found.layout)
-        settings = asked.resolved(len(train), found.layout, is_stark, devices.are_accelerators())
-        if not settings.scaling:
-            always = isinstance(settings, VAE)
-            settings = settings.filled(
-                scaling="none" if settings.sigmoid else self.usual_scaling(always)
-            )
+        is_stark, accelerated = data.is_stark(train, layout), devices.are_accelerators()
+        settings = self.settings.resolved(len(train), layout, is_stark, accelerated)
+        for_arrays = "std" if isinstance(settings, VAE) else "none"
+        settings = settings.filled(scaling="none" if settings.sigmoid else self.scaling(for_arrays))
         earlier = self.old.scaling if self.old else None
-        self.data = data.scaled(found, self.split, complete, settings, earlier)
+        self.data = data.scaled(self.found, self.split, complete, settings, earlier)
         return settings
+
+    def refit(self, model: M) -> M:
+        """It trains on briefly. It starts anew if the first params were best, or lack a column."""
+        settings, steps = self.settings, int(model.results["best_step"] or 0)
+        if not settings.refit or len(self.kept) == len(self.split.train):
+            return model
+        split = splits.Split(self.kept, self.kept[:0], self.kept[:0])
+        scaled = functools.partial(data.scaled, self.found, split, self._completed(split), settings)
+        whole = scaled(model.scaling)
+        if self.old or (steps and (whole.scaling.scale == model.scaling.scale).all()):
+            state = self._state(whole, model.params)._replace(step=jnp.int32(steps))
+            steps = max(1, steps // 5)
+        else:
+            state = self._state(whole := scaled(None), None)
+        if steps:
+            state = self.run.train(job.continuation(self.job, steps, whole, settings.seed), state)[
+                0
+            ]
+        refitted = self._model(state.params, whole)
+        if self.found.labels is None:
+            return refitted
+        return dataclasses.replace(
+            refitted, notes={**refitted.notes, "scored": model.embedding.vectors}
+        )
+
+    def evaluate(self, model: M) -> M:
+        return self.labelled(model)
+
+    def drawing(self, model: M) -> Callable[[], Figures]:
+        return functools.partial(figures.with_map, self.pictures, model, self.found)
+
+    def components(self, rows: data.Data, dim: int) -> tuple[pca.Params, pca.Spectrum]:
+        """Those of the training rows are kept, since the start and the baseline both take them."""
+        if rows is not self.data:
+            return data.components(rows, dim)
+        self._components = self._components or data.components(rows, dim)
+        return self._components
 
     @functools.cached_property
     def coder(self) -> Coder:
@@ -68,72 +108,72 @@ class _Stages(dense.Stages[N, M]):
         with custom.user_errors(settings):
             return Coder(settings, self.found.layout, self.data.scaling, settings.own_network)
 
-    def trainable(self, **fields: Any) -> Any:
-        """The pure model with its optimiser, and the other `fields` that only training needs."""
-        settings = self.settings
-        with custom.user_errors(settings):
-            make = (
-                job.adamw if settings.optimizer == "adamw" else custom.optimizer(settings.optimizer)
-            )
-        fields |= {
-            "optimizer": make,
-            "freeze_encoder": settings.freeze,
-            "bfloat16": settings.bfloat16,
-        }
-        return dataclasses.replace(self.coder.model, **fields)
-
-    def descend(
-        self,
-        kind: type[M],
-        pure: autoencoder.Model | vae.Model,
-        start: core.Anchor | None,
-        score: Callable[[core.Params], float],
-    ) -> M:
-        """Trains from `start`, and keeps the params with the best `score`, even the first."""
+    def descend(self, score: Callable[[core.Params], float], **fields: Any) -> M:
+        """Trains the pure model with those `fields`, and keeps the params with the best `score`."""
         settings, (train, valid, _) = self.settings, self.split
-        made, state = (
-            job.job(pure, self.data.part("train"), self.data, settings),
-            self._state(pure, start),
-        )
-        self.run.begin(made, state)
-        # Up to 40 validations, which together read a tenth as many rows as training at most.
-        checks = np.clip(settings.epochs * len(train) // len(valid) // 10, 1, 40)
-        every, first = math.ceil(made.rounds / checks), score(state.params)
-        validation = loop.Validation(
-            lambda p: score(devices.local(p)), every, settings.patience, first
-        )
-        params, history = self.run.train(made, state, validation)
-
-        best = max(history, key=lambda line: line.get("valid_score", -math.inf))
+        with custom.user_errors(settings):
+            is_own = settings.optimizer != "adamw"
+            fields["optimizer"] = custom.optimizer(settings.optimizer) if is_own else job.adamw
+        fields |= {"freeze_encoder": settings.freeze, "bfloat16": settings.bfloat16}
+        self.pure = dataclasses.replace(self.coder.model, **fields)
+        self.job = job.job(self.pure, self.data.part("train"), self.data, settings)
+        state = self._state(self.data, self.old.params if self.old else None)
+        self.run.begin(self.job, state)
+        if len(valid):
+            # Up to 40 validations, which together read a tenth as many rows as training at most.
+            checks = np.clip(settings.epochs * len(train) // len(valid) // 10, 1, 40)
+            every, first = math.ceil(self.job.rounds / checks), score(state.params)
+            validation = loop.Validation(
+                lambda p: score(devices.local(p)), every, settings.patience, first
+            )
+            params, history = self.run.train(self.job, state, validation)
+            best = max(history, key=lambda line: line.get("valid_score", -math.inf))
+            best_step = best["step"] if best["valid_score"] > first else 0
+        else:
+            (params, *_), history = self.run.train(self.job, state)
+            best_step = history[-1]["step"]
         results: Results = {
-            "best_step": best["step"] if best["valid_score"] > first else 0,
+            "best_step": best_step,
             "steps": history[-1]["step"],
             "weights": sum(x.size for x in jax.tree.leaves(params)),
             "examples_per_second": loop.throughput(history, "examples"),
         }
-        params = jax.device_get(params)
-        embedding = Embedding(
-            self.found.row_names, self.coder.latents(jax.device_put(params), self.found.x)
-        )
-        parts = self.found.layout, embedding, params, self.data.scaling, settings.own_network
-        notes = self.groups() | {"seen": self.seen}
-        return kind(settings, *parts, notes=notes, results=results | self.sizes())
+        return dataclasses.replace(self._model(params, self.data), results=results | self.sizes())
 
-    def _state(self, pure: core.Model, start: core.Anchor | None) -> core.State:
-        anchor = devices.broadcast(start or core.Anchor(self.data.moments.mean))  # type: ignore[arg-type]
+    def _completed(self, split: splits.Split) -> Rows:
+        return data.completed(self.found, split) if self.settings.hides else self.found.x
+
+    def _anchor(self, rows: data.Data) -> core.Anchor:
+        mean: Any = rows.moments.mean
+        return devices.broadcast(self.start(rows) if self.settings.shortcut else core.Anchor(mean))
+
+    def _state(self, rows: data.Data, params: core.Params | None) -> core.State:
+        """At those `params`, or at new ones."""
+        arguments = (
+            self.settings.seed,
+            self.pure,
+            params.anchor if params else self._anchor(rows),
+        )
         with custom.user_errors(self.settings):
             # The state, the best params, and their gradients and updates.
-            size = 2 * memory.size(_init.eval_shape(self.settings.seed, pure, anchor))
+            size = 2 * memory.size(_init.eval_shape(*arguments))
             memory.require(size, "This network", "Lower hidden or dim.", on_device=True)
-            state = _init(self.settings.seed, pure, anchor)
-        return (
-            state._replace(params=jax.tree.map(jax.numpy.array, self.old.params))
-            if self.old
-            else state
-        )
+            state = _init(*arguments)
+        return state._replace(params=jax.tree.map(jnp.array, params)) if params else state
+
+    def _model(self, params: core.Params, rows: data.Data) -> M:
+        """With the latents of all the rows, and the marks of those that it has learned."""
+        settings, found, params = self.settings, self.found, jax.device_get(params)
+        coder = Coder(settings, found.layout, rows.scaling, settings.own_network)
+        embedding = Embedding(found.row_names, coder.latents(jax.device_put(params), found.x))
+        notes = {"seen": np.union1d(self.marks[rows.split.train], self.seen)}
+        parts = found.layout, embedding, params, rows.scaling, settings.own_network
+        return self.kind(settings, *parts, notes=notes)
 
 
 class AutoencoderStages(_Stages[Autoencoder, AutoencoderModel]):
+    kind = AutoencoderModel
+
     def __init__(self, run: run.Run[Autoencoder], data: object) -> None:
         asked, old = _continued(run.requested, "autoencoder", ["loss"], ["seed"])
         if old and asked.hides != old.settings.hides:
@@ -147,6 +187,20 @@ class AutoencoderStages(_Stages[Autoencoder, AutoencoderModel]):
         if mask := self.settings.mask:
             yield masks.read(mask, self.found.layout.shape, size=self.settings.image_size)
 
+    def validation(self) -> run.Identity:
+        """Damage is part of the test, and noise is in scaled units."""
+        s, layout = self.settings, self.found.layout
+        noise = [s.noise, s.noise_level, s.scaling, s.sigmoid] if s.noise != "none" else []
+        hide = [s.hide, s.hide_share] if s.hides else []
+        yield from (
+            *super().validation(),
+            map(str, [*noise, *hide, *([s.seed] if noise or hide else [])]),
+        )
+        yield from [masks.read(s.mask, layout.shape, size=s.image_size)] if s.mask else []
+
+    def start(self, rows: data.Data) -> core.Anchor:
+        return data.pca_start(rows, *self.components(rows, self.settings.dim), self.settings.dim)
+
     def train(self) -> AutoencoderModel:
         settings, layout, dim = self.settings, self.found.layout, self.settings.dim
         noise, hide = data.noise(settings, layout), data.hide(settings, layout)
@@ -155,30 +209,42 @@ class AutoencoderStages(_Stages[Autoencoder, AutoencoderModel]):
                 f"dim is {dim} and rows have {math.prod(layout.shape)} numbers, so the network "
                 "could copy them. Lower dim, or set noise or hide."
             )
-        damage = *noise, *map(data.sometimes, hide)
-        pure = self.trainable(loss=custom.function(settings.loss), corruptions=damage)
-        self.linear, spectrum = data.components(self.data, dim)
-        start = data.pca_start(self.data, self.linear, spectrum, dim) if settings.shortcut else None
-        self.valid = self.given = self.data.sample("valid")
-        if damage:
+        self.valid = self.given = self.data.sample(self.data.best_of("valid"))
+        if damage := (*noise, *map(data.sometimes, hide)):
             self.valid = evaluation.repeated(self.valid)
             self.given = evaluation.damaged(self.coder, settings.seed, self.valid, noise + hide)
-        return self.descend(AutoencoderModel, pure, start, self._valid_score)
+        return self.descend(
+            self._valid_score, loss=custom.function(settings.loss), corruptions=damage
+        )
 
     def score(self, model: AutoencoderModel) -> Results:
-        results, self.drawings = evaluation.report(model, evaluation.Linear(self.linear), self.data)
-        return results | {"valid_score": self._valid_score(model.params)}
+        results, drawings = evaluation.report(model, self._baseline(), self.data)
+        self.pictures = functools.partial(figures.of_autoencoder, drawings)
+        return results | {
+            "valid_score": self._valid_score(model.params) if len(self.split.valid) else None
+        }
 
-    def drawing(self, model: AutoencoderModel) -> Callable[[], Figures]:
-        return functools.partial(figures.of_autoencoder, model, self.found, self.drawings)
+    def evaluate(self, model: AutoencoderModel) -> AutoencoderModel:
+        """The probes take the latents of the model that was scored, which a refit has kept."""
+        is_blind = not self.settings.refit or len(self.kept) == len(self.split.train)
+        z = model.embedding.vectors if is_blind else model.notes.get("scored")
+        each, probed = self.settings.probe_labels, Results()
+        if each and z is not None and self.found.labels is not None and len(self.split.test):
+            probed = evaluation.features(z, self._baseline(), self.data, each, self.settings.seed)
+        return self.labelled(model).with_results(probed, replacing="probe_|kmeans_")
+
+    def _baseline(self) -> evaluation.Linear:
+        return evaluation.Linear(self.components(self.data, self.settings.dim)[0])
 
     def _valid_score(self, params: core.Params) -> float:
-        params = jax.device_put(params)
+        params, units = jax.device_put(params), self.units[None]
         rebuilt = self.coder.rows(params, self.coder.latents(params, self.given))
-        return -evaluation.squared_error(rebuilt, self.valid)
+        return -evaluation.squared_error(rebuilt / units, self.valid / units)
 
 
 class VAEStages(_Stages[VAE, VAEModel]):
+    kind = VAEModel
+
     def __init__(self, run: run.Run[VAE], data: object) -> None:
         asked, old = _continued(run.requested, "vae", ["loss", "alpha"], ["covariance", "seed"])
         super().__init__(run, data, old, asked)
@@ -187,30 +253,31 @@ class VAEStages(_Stages[VAE, VAEModel]):
         settings = super().resolve().completed(len(self.split.test), self.found.layout)
         if settings.loss == "bernoulli":
             return settings.filled(alpha=0.5)
-        self.linear, self.spectrum = data.components(self.data, settings.dim)
-        return settings.filled(
-            alpha=float(devices.broadcast(data.ppca_alpha(self.data, self.spectrum)))
-        )
+        alpha = data.ppca_alpha(self.data, self.components(self.data, settings.dim)[1])
+        return settings.filled(alpha=float(devices.broadcast(alpha)))
+
+    def validation(self) -> run.Identity:
+        """A density does not depend on the scaling, but is no probability of bits."""
+        settings = self.settings
+        return self.hashes[self.split.valid], [str(settings.loss), str(settings.binarize)]
+
+    def start(self, rows: data.Data) -> core.Anchor:
+        return data.ppca_start(rows, *self.components(rows, self.settings.dim), self.settings)
 
     def train(self) -> VAEModel:
-        settings, valid = self.settings, self.data.sample("valid")
-        self.pure = self.trainable(samples=settings.samples, free_bits=settings.free_bits)
+        settings, valid = self.settings, self.data.sample(self.data.best_of("valid"))
         self.evaluator = Evaluator(self.data, self.coder, settings.seed)
-        start = None
-        if settings.shortcut:
-            start = data.ppca_start(self.data, self.linear, self.spectrum, settings)
 
         def score(params: core.Params) -> float:  # The bound that training raises.
             elbo, weighted = self.evaluator.bounds(params, valid, settings.samples, valid)
             return weighted if settings.samples > 1 else elbo
 
-        return self.descend(VAEModel, self.pure, start, score)
+        return self.descend(score, samples=settings.samples, free_bits=settings.free_bits)
 
     def score(self, model: VAEModel) -> Results:
+        pure = cast(vae.Model, self.pure)
+        self.pictures = functools.partial(figures.of_vae, model, pure, self.evaluator)
         return self.evaluator.scores(model)
-
-    def drawing(self, model: VAEModel) -> Callable[[], Figures]:
-        return functools.partial(figures.of_vae, model, self.pure, self.evaluator)
 
 
 def _continued(requested: N, name: str, inherited: list[str], fixed: list[str]) -> tuple[N, Any]:

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable
+from typing import cast
 
 import jax
 import jax.numpy as jnp
@@ -63,7 +64,10 @@ class Step:
         axis_name: str | None,
         **numbers: jax.Array,
     ) -> tuple[core.State, core.Metrics]:
-        key = jax.random.fold_in(keys.key(numbers["seed"]), state.step + 1)
+        key, done = (
+            jax.random.fold_in(keys.key(numbers["seed"]), state.step + 1),
+            done * numbers["pace"],
+        )
         rate, model = numbers["learning_rate"] * self.schedule(done, self.steps), self.model
         x, weights = x / 255 if self.as_bytes else x, self._weights(len(x), axis_name)
         if model.optimizer is adamw:
@@ -96,6 +100,7 @@ def job(
     steps = math.ceil(settings.epochs * n / batch)
     cost = batch * settings.products(data.found.layout)
     numbers = {name: getattr(settings, name) for name in ("seed", "learning_rate", "weight_decay")}
+    numbers["pace"] = 1.0
     if isinstance(settings, VAE):
         cost *= settings.samples
         numbers |= {"alphas": np.array([settings.alpha], np.float32), "warmup": settings.warmup}
@@ -108,20 +113,36 @@ def job(
         raise InputError(
             f"This run has over {MAX_INT32:,} steps. Lower epochs, or raise batch_size."
         )
-    as_bytes = train.unit == 255  # Pixels travel as they are stored.
-    order = shuffled(n, settings.seed)
+    step = Step(model, schedule, batch, rounds * each, as_bytes=train.unit == 255)
+    feed, source = _batches(step, each, train, data, settings.seed)
+    return Job(step, feed, rounds, each, source=source, cpu_options=_CPU_OPTIONS, numbers=numbers)
+
+
+def continuation(first: Job, steps: int, data: Data, seed: int) -> Job:
+    """A job of so many `steps` on `data`, in the compiled code of the `first`.
+
+    It takes an epoch at least. Its schedule is the first's, sped up and at half the rate.
+    """
+    step, train = cast(Step, first.step), data.part("train")
+    rounds = math.ceil(max(steps, len(train) / step.batch) / first.steps)
+    feed, source = _batches(step, first.steps, train, data, seed + 1)
+    numbers = {**first.numbers, "pace": first.rounds / rounds}
+    numbers["learning_rate"] /= 2
+    numbers |= {"warmup": 0.0} if "warmup" in numbers else {}
+    return first._replace(
+        feed=feed, source=source, rounds=rounds, span=first.rounds, numbers=numbers
+    )
+
+
+def _batches(step: Step, steps: int, train: Rows, data: Data, seed: int) -> tuple[Callable, Source]:
+    """The feed of rounds of so many `steps`, and its rows. Pixels travel as they are stored."""
+    order, each = shuffled(len(train), seed), steps * step.batch
 
     def feed(number: int) -> tuple[np.ndarray, int]:
-        rows = order(number * each * batch, (number + 1) * each * batch)
-        return rows.reshape(each, batch), len(rows)
+        return order(number * each, (number + 1) * each).reshape(steps, step.batch), each
 
     def read(rows: np.ndarray) -> np.ndarray:
-        x = (
-            np.asarray(train.source[train.ids[rows]])
-            if as_bytes
-            else data.scaling.apply(train[rows])
-        )
-        return x.reshape(len(rows), -1)
+        x = train.source[train.ids[rows]] if step.as_bytes else data.scaling.apply(train[rows])
+        return np.asarray(x).reshape(len(rows), -1)
 
-    step, source = Step(model, schedule, batch, rounds * each, as_bytes), Source(n, read)
-    return Job(step, feed, rounds, each, source=source, cpu_options=_CPU_OPTIONS, numbers=numbers)
+    return feed, Source(len(train), read)

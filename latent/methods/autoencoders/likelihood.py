@@ -11,6 +11,9 @@ from ..model import Results
 from .data import LEAST_VARIANCE, Data
 from .model import Coder, VAEModel, in_blocks
 
+VALID_SAMPLES = 10
+"""Importance samples behind `valid_score`."""
+
 
 class Evaluator:
     """Means over rows, in nats of the input's own units. Constant columns are not counted."""
@@ -26,20 +29,23 @@ class Evaluator:
 
     def scores(self, model: VAEModel) -> Results:
         params, settings = model.params, model.settings
-        valid, test = self.data.sample("valid"), self.data.part("test")
-        elbo, likelihood = self.bounds(params, test, settings.test_samples, valid)
-        reconstruction, kl = self.parts(params, test)
-        results: Results = {
-            "valid_score": self.bounds(params, valid, 10, valid)[0],
-            "test_elbo": elbo,
-            "test_log_likelihood": likelihood,
-            "independent_log_likelihood": self.independent(test),
-            "test_samples": settings.test_samples,
-            "test_reconstruction": reconstruction,
-            "test_kl": kl,
-            "active_units": vae.active_units(model.latents(test)),
-            "alpha": settings.alpha,
-        }
+        valid, test = self.data.sample(self.data.best_of("valid")), self.data.part("test")
+        results: Results = {}
+        if len(self.data.split.valid):
+            results["valid_score"] = self.bounds(params, valid, VALID_SAMPLES, valid)[1]
+        if len(test):
+            elbo, likelihood = self.bounds(params, test, settings.test_samples, valid)
+            reconstruction, kl = self.parts(params, test)
+            results |= {
+                "test_elbo": elbo,
+                "test_log_likelihood": likelihood,
+                "independent_log_likelihood": self.independent(test),
+                "test_samples": settings.test_samples,
+                "test_reconstruction": reconstruction,
+                "test_kl": kl,
+                "active_units": vae.active_units(model.latents(test)),
+            }
+        results["alpha"] = settings.alpha
         if self.is_gaussian:
             results["decoder_variance"] = self.variance(params, valid)
         return results

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Self
 
 from ...errors import InputError
-from ...settings import Dense, Training, automatic, scaling, setting
+from ...settings import Dense, Training, automatic, refit, scaling, setting
 
 if TYPE_CHECKING:
     from ...io.examples import Layout
@@ -46,6 +46,7 @@ class Neural(Dense, Training):
     )
     weight_decay: float = setting(0.05, "Of adamw.", least=0)
     patience: int = automatic("Stop after this many validations with no gain; 0 never.", least=0)
+    refit: bool = refit()
 
     @property
     def widths(self) -> tuple[int, ...]:
@@ -103,6 +104,7 @@ class Neural(Dense, Training):
         steps = min(max(BUDGET / settings.products(layout) / settings.batch_size, 200), 10**5)
         settings = settings.filled(
             epochs=_clip(steps * settings.batch_size / n, 1, max(60, 10**5 / n)),
+            refit=True,
             patience=12 if settings.shortcut and not self.epochs else 0,
         )
         _require_fit(settings, layout)
@@ -156,6 +158,9 @@ class VAE(Neural):
         "bernoulli for images that are mostly black or white.",
         choices=("squared_error", "bernoulli"),
     )
+    scaling: str = automatic(
+        "What divides each column. By default std, but for pixels.", choices=("none", "std")
+    )
     alpha: float = automatic(
         "The weight of reconstruction; the KL has 1 - alpha.", least=1e-6, most=1 - 1e-6
     )
@@ -180,7 +185,7 @@ class VAE(Neural):
 
     def completed(self, rows: int, layout: "Layout") -> Self:
         """Resolves all that only a VAE has, but for `alpha`, for so many test `rows`."""
-        samples = _clip(round(BUDGET / self.products(layout) / rows, -1), 10, 5000)
+        samples = _clip(round(BUDGET / self.products(layout) / max(1, rows), -1), 10, 5000)
         settings = self.filled(binarize=self.loss == "bernoulli", test_samples=samples)
         if settings.binarize and self.loss != "bernoulli":
             raise InputError("binarize needs loss=bernoulli.")

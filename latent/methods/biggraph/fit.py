@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import logging
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class InMemory(run.Stages[BigGraph, GraphModel]):
         super().__init__(run)
         asked, self.start = _start(run.requested)
         self.settings = asked.filled(dim=tables.width(asked, asked.dim, self.start.rows))
-        self.graph = graph = _read(data, asked, self.start)
+        self.graph = graph = _read(data, asked, self.start, not run.is_first_format)
         if run.folder:  # Now, and not after training.
             vector_folder.require_storable(graph.names.entities + graph.names.relations)
         earlier = self.start.trained[~triples.contains(graph.edges, self.start.trained)]
@@ -53,6 +53,10 @@ class InMemory(run.Stages[BigGraph, GraphModel]):
         yield from (graph.names.entities, graph.names.relations, graph.types)
         yield from (graph.train, graph.valid, graph.test, graph.weights)
         yield from tables.given(self.start.rows)
+
+    def validation(self) -> run.Identity:
+        graph = self.graph
+        return evaluation.identity(graph.valid, graph.types, len(self.edges), self.settings)
 
     def resolve(self) -> BigGraph:
         sizes = len(self.graph.types), len(self.graph.train)
@@ -69,51 +73,51 @@ class InMemory(run.Stages[BigGraph, GraphModel]):
         self.pure = dataclasses.replace(pure, sharded=sharded)
         self.rank = evaluation.ranker(graph.types, self.edges, self.pure, settings)
 
-        made, feeds, state = self._job(settings, len(graph.train))
+        made, feeds, state = self._job(settings, len(graph.train), self.start.rows)
         watched = evaluation.watched(graph.valid, settings.seed)
         validation = loop.Validation(
             lambda params: float(np.mean(1 / self.rank(params, watched)[1])),
             feeds * math.ceil(len(watched) * 10 / len(graph.train)),
             settings.patience,
         )
-        self.on_devices, history = self.run.train(made, state, validation)
-        self.best = max(history, key=lambda line: line.get("valid_score", -1))
-        self.best_epoch = max(1, round(self.best["step"] / (feeds * made.steps)))
-        model = GraphModel(settings, self._contents(self.on_devices), graph.test)
-        model.results.update(
-            best_step=self.best["step"],
-            best_epoch=self.best_epoch,
-            edges_per_second=loop.throughput(history, "edges"),
-        )
+        outcome, history = self.run.train(made, state, validation if len(watched) else None)
+        self.on_devices = outcome if len(watched) else outcome.params
+        scored = (line for line in history if "valid_score" in line)
+        best = max(scored, key=lambda line: line["valid_score"], default=history[-1])
+        self.kept = evaluation.kept(graph.sizes, graph.overlap, settings)
+        results: Results = {
+            "valid_score": best.get("valid_score"),
+            "learned_edges": self.kept,
+            "best_step": best["step"],
+            "best_epoch": max(1, round(best["step"] / (feeds * made.steps))),
+            "edges_per_second": loop.throughput(history, "edges"),
+        }
+        model = GraphModel(settings, self._contents(self.on_devices), graph.test, results=results)
         return model.with_code(self.run.requested)
 
     def score(self, model: GraphModel) -> Results:
-        ranks = self.rank(self.on_devices, model.test)
+        graph, ranks = self.graph, self.rank(self.on_devices, model.test)
         del self.on_devices
-        tested = evaluation.report(model, ranks, self.graph.names.relations)
-        return {
-            "valid_score": self.best["valid_score"],
-            **tested,
-            **self.graph.sizes,
-            **self.graph.counts,
-        }
+        return (
+            evaluation.report(model, ranks, graph.names.relations, graph.overlap)
+            | graph.sizes
+            | graph.counts
+        )
 
     def refit(self, model: GraphModel) -> GraphModel:
-        if not self.settings.refit:
+        if self.kept == len(self.graph.train):
             return model
-        log.info("Training again on all the edges. The figures are those of the first model.")
-        epochs = self.settings.epochs if self.settings.decay else self.best_epoch
-        again = dataclasses.replace(self.settings, epochs=epochs)
-        made, _, state = self._job(again, len(self.graph.weights))
+        log.info(summary.REFITTING)
+        made, _, state = self._job(self.settings.briefly(), self.kept, model.params)
         return dataclasses.replace(
             model, held=self._contents(self.run.train(made, state)[0].params)
         )
 
-    def _job(self, settings: BigGraph, count: int) -> tuple[Job, int, biggraph.State]:
-        """For the first `count` edges; with the rounds in an epoch, and the first state."""
+    def _job(self, settings: BigGraph, count: int, start: Any) -> tuple[Job, int, biggraph.State]:
+        """For the first `count` edges; with its rounds an epoch, and a state at `start`."""
         edges, weights, types = self.edges[:count], self.graph.weights[:count], self.graph.types
         made, feeds = job.job(edges, weights, types, self.pure, settings)
-        state = tables.start(self.init, len(types), settings.seed, self.start.rows, made.sharded)
+        state = tables.start(self.init, len(types), settings.seed, start, made.sharded)
         return made, feeds, state
 
     def _contents(self, params: biggraph.Params) -> Contents:
@@ -138,16 +142,31 @@ def _start(requested: BigGraph) -> tuple[BigGraph, _Start]:
     return asked, _Start(old.names, old.params, old.trained, bool(old.types.any()))
 
 
-def _read(data: triples.Triples, settings: BigGraph, start: _Start) -> triples.KnowledgeGraph:
+def _read(
+    data: triples.Triples, settings: BigGraph, start: _Start, by_pairs: bool
+) -> triples.KnowledgeGraph:
     def read() -> triples.KnowledgeGraph:
         parts = triple_inputs.given(data, settings.extras)
         needed = job.EDGE_BYTES * triple_inputs.lines(parts)
         memory.require(needed, "Reading this graph", "Set partitions, to stream it from disk.")
         return triples.read(
-            parts, seed=settings.seed, known=start.names, trained=start.trained, **settings.layout
+            parts,
+            seed=settings.seed,
+            known=start.names,
+            trained=start.trained,
+            held_out=settings.held_out,
+            by_pairs=by_pairs,
+            **settings.layout,
         )
 
-    causes = data, settings.seed, settings.init_from, *(settings.extras | settings.layout).values()
+    causes = (
+        data,
+        settings.seed,
+        settings.held_out,
+        by_pairs,
+        settings.init_from,
+        *(settings.extras | settings.layout).values(),
+    )
     graph = sharing.once(read, "triples", *causes)
     if start.typed and not graph.types.any():
         raise InputError(f"{settings.init_from} has entity types. Give entity_types again.")

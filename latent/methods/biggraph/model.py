@@ -16,7 +16,7 @@ from ...biggraph import scorers
 from ...embedding import Embedding
 from ...errors import InputError, UnknownName, require_choice, suggest
 from ...io import npy, runs, vector_folder
-from ...io.triples import Edges, Names, contains
+from ...io.triples import SPLITS, Edges, Names, contains
 from .. import custom
 from ..model import Model, Results
 from . import summary
@@ -54,6 +54,8 @@ class GraphModel(Model[BigGraph]):
     """A run in partitions is read from its folder, when its contents are first used."""
     test: Edges = dataclasses.field(repr=False)
     by_relation: dict[str, Results] = dataclasses.field(default_factory=dict, repr=False)
+    ranks: list[float] = dataclasses.field(default_factory=list, repr=False)
+    """The filtered rank of each test edge's destination, by the model that had not seen it."""
     scorer: str | Callable | None = None
     """The user's own scorer. A stored run only names it: see `with_scorer`."""
 
@@ -80,9 +82,11 @@ class GraphModel(Model[BigGraph]):
     @property
     def trained(self) -> Edges:
         """The edges that this model, or one that it continues, has learned from."""
-        train, valid = (int(self.results[f"{split}_edges"] or 0) for split in ("train", "valid"))
-        held_out = 0 if self.settings.refit else valid + len(self.test)
-        return np.delete(self.edges, np.s_[train : train + held_out], axis=0)
+        train, valid, test = (int(self.results[f"{split}_edges"] or 0) for split in SPLITS)
+        learned = self.results.get(
+            "learned_edges", train + valid + test if self.settings.refit else train
+        )
+        return np.delete(self.edges, np.s_[learned : train + valid + test], axis=0)
 
     def with_scorer(self, scorer: str | Callable | None) -> Self:
         return dataclasses.replace(self, scorer=scorer)
@@ -134,8 +138,8 @@ class GraphModel(Model[BigGraph]):
 
     def summary(self, examples: Sequence[str] = ()) -> Iterator[str]:
         """`examples` are the relations whose held-out facts are shown."""
-        yield from summary.scores(self)
-        if not self.settings.refit and self.settings.partitions == 1:
+        yield from summary.scores(self) if len(self.test) else ["No edges were held out to test."]
+        if self.ranks and self.settings.partitions == 1:
             yield from summary.facts(self, examples or self.names.relations)
 
     def write(self, folder: Path) -> None:
@@ -155,13 +159,15 @@ class GraphModel(Model[BigGraph]):
         runs.write_json(folder / "by_relation.json", self.by_relation)
         flat = np.reshape(relations, (len(names.relations), -1))
         Embedding(names.relations, flat).save(folder / "relations", "npy")
-        runs.write_model(folder, relations=relations, types=types, edges=edges, test=self.test)
+        tested = {"test": self.test, "ranks": np.array(self.ranks, np.float32)}
+        runs.write_model(folder, relations=relations, types=types, edges=edges, **tested)
 
     @classmethod
     def reopen(cls, folder: Path, settings: BigGraph) -> Self:
         held = _read_contents(folder) if settings.partitions == 1 else folder
-        test = runs.read_model(folder, ["test"])["test"]
-        return cls(settings, held, test, runs.read_json(folder / "by_relation.json"))
+        arrays = runs.read_model(folder, ["test", "ranks"])
+        by_relation, ranks = runs.read_json(folder / "by_relation.json"), arrays.get("ranks", ())
+        return cls(settings, held, arrays["test"], by_relation, list(map(float, ranks)))
 
     def _fits(self, edge: np.ndarray, gap: int) -> np.ndarray:
         alike = self.edges[self.edges[:, 1] == edge[1]]

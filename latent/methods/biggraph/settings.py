@@ -1,13 +1,17 @@
 """The settings of BigGraph."""
 
 import dataclasses
+import math
 from collections.abc import Callable
 from typing import Any, Self
 
 from ...errors import InputError
-from ...settings import Training, automatic, row_optimizer, setting, sharding
+from ...settings import Training, automatic, held_out, refit, row_optimizer, setting, sharding
 
 MAX_PARTITIONS = 256
+
+_SHARE, _RATE = 0.2, 0.3
+"""Of a run's epochs and of its rate, what a refit has."""
 
 GRAPH_MODELS = {
     "basic": ("translation", "cos", "hinge", False),
@@ -75,7 +79,8 @@ class BigGraph(Training):
     candidates: int = automatic(
         "Rank against this many sampled entities a type; 0 ranks against all.", least=0
     )
-    refit: bool = setting(False, "After testing, train again on all the edges and keep that.")
+    held_out: float | None = held_out("edges", "0.1, up to 40,000")
+    refit: bool = refit()
     columns: str | None = setting(
         None, "The files' columns in order, such as source,destination,_,relation,weight."
     )
@@ -85,7 +90,7 @@ class BigGraph(Training):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("init_from", "refit", "shard"):
+        for name in ("init_from", "shard"):
             if self.partitions > 1 and getattr(self, name):
                 raise InputError(f"partitions cannot be used with {name}.")
 
@@ -107,6 +112,7 @@ class BigGraph(Training):
             negatives=100 if self.scorer else 1000,
             all_negatives=entities <= 1000 and self.negatives is None,
             n3=n3,
+            refit=True,
             margin=margin,
             batch_size=batch,
             chunk_size=min(batch, 1000),
@@ -119,6 +125,13 @@ class BigGraph(Training):
                 f"dim is {settings.dim}; complex numbers need an even number of reals."
             )
         return settings
+
+    def briefly(self) -> Self:
+        """For training on, with the edges that were held out too."""
+        more = math.ceil(self.epochs * _SHARE)
+        return dataclasses.replace(
+            self, epochs=more, learning_rate=self.learning_rate * _RATE, decay=True
+        )
 
     @property
     def layout(self) -> dict[str, Any]:

@@ -11,6 +11,8 @@ from .. import summaries
 if TYPE_CHECKING:
     from .model import GraphModel
 
+REFITTING = "Learning the held-out edges too. The figures are from before that."
+
 _DECIMALS = {"mrr": 3, "mean_rank": 1, "hits_at_1": 3, "hits_at_3": 3, "hits_at_10": 3}
 
 
@@ -30,15 +32,19 @@ def scores(model: "GraphModel") -> Iterator[str]:
     for kind in ("filtered", "source_filtered", "destination_filtered", "raw"):
         cells = (f"{model.results[f'{prefix}{kind}_{m}']:12.{n}f}" for m, n in _DECIMALS.items())
         yield f"{kind:22}{''.join(cells)}"
+    if (overlap := model.results.get("test_overlap")) is not None:
+        yield f"{overlap:.1%} of them join two entities that an edge outside the test joins too."
 
 
 def facts(model: "GraphModel", relations: Sequence[str]) -> Iterator[str]:
-    """A random few, right or wrong, each beside the best guess that is not another known fact."""
-    names, shuffled = model.names, np.random.default_rng(0).permutation(model.test).tolist()
-    named = ((names.entities[s], names.relations[r], names.entities[d]) for s, r, d in shuffled)
+    """A random few, each with the place at which the model guessed its destination."""
+    names, order = model.names, np.random.default_rng(0).permutation(len(model.test))
+    shown = (i for i in order if names.relations[model.test[i, 1]] in relations)
     yield "\nHeld-out facts"
-    for source, relation, truth in itertools.islice((f for f in named if f[1] in relations), 10):
-        guesses = model.predict(source, relation, None, 100)
-        guess = next((g.name for g in guesses if g.name == truth or not g.known), "another")
-        verdict = "recovered" if guess == truth else f"missed; guessed {names.label(guess)}"
-        yield f"  {'  '.join(map(names.label, (source, relation, truth), range(3)))}: {verdict}"
+    for i in itertools.islice(shown, 10):
+        s, r, d = model.test[i]
+        fact = map(
+            names.label, (names.entities[s], names.relations[r], names.entities[d]), range(3)
+        )
+        verdict = "recovered" if model.ranks[i] == 1 else f"guess number {model.ranks[i]:,.0f}"
+        yield f"  {'  '.join(fact)}: {verdict}"

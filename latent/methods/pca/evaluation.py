@@ -12,12 +12,21 @@ QUERIES = 2000
 """The most rows whose neighbours are compared."""
 
 
-def scores(model: PCAModel, blind: pca.Params, valid: Rows, found: Examples) -> Results:
-    """`blind` has seen no held-out row."""
-    results: Results = {
-        "valid_score": -float(pca.errors(blind, valid.matrix())[-1]),
-        "test_squared_error": float(model.errors[-1]),
-        "test_variance": float(model.errors[0]),
+def valid_score(params: pca.Params, valid: Rows, units: np.ndarray) -> float | None:
+    """Minus the squared error, with each column's in those `units`."""
+    if not len(valid):
+        return None
+    if (units == 1).all():
+        return -float(pca.errors(params, valid.matrix())[-1])
+    errors = ((pca.decode(params, pca.encode(params, x)) - x) / units[None] for x in valid.blocks())
+    return -sum(float(np.square(error).sum()) for error in errors) / len(valid)
+
+
+def scores(model: PCAModel, found: Examples) -> Results:
+    results: Results = {}
+    if len(model.errors):
+        results |= {"test_squared_error": model.errors[-1], "test_variance": model.errors[0]}
+    results |= {
         "explained_variance": float(model.spectrum.variances.sum() / model.spectrum.total),
         "dim": model.settings.dim,
     }

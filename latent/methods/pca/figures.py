@@ -9,8 +9,8 @@ from ..model import Figures
 from .model import PCAModel
 
 
-def draw(model: PCAModel, found: Examples, test: np.ndarray) -> Figures:
-    params, layout, shown = model.params, model.layout, found.x[test[:SHOWN]]
+def draw(model: PCAModel, found: Examples, shown: tuple[np.ndarray, pca.Params] | None) -> Figures:
+    params, layout = model.params, model.layout
     shares, leading = (
         model.spectrum.variances / model.spectrum.total,
         np.asarray(params.components[:36]),
@@ -24,14 +24,16 @@ def draw(model: PCAModel, found: Examples, test: np.ndarray) -> Figures:
     else:
         rows = {f"{i + 1} ({shares[i]:.0%})": row for i, row in enumerate(leading[:10])}
         components = figures.heatmap(rows, layout.column_names, "Loadings")
-    ranks, rebuilt = np.arange(len(shares) + 1), model.rows(pca.encode(params, shown))
-    errors = {"": (ranks[: len(model.errors)], model.errors)}
-    return {
-        "spectrum": figures.curves(
-            {"": (ranks[1:], shares.clip(1e-12))}, "Component", "Share of variance", yscale="log"
-        ),
-        "error": figures.curves(errors, "Rank", "Test squared error", ylim=(0, None)),
+    ranks = np.arange(len(shares) + 1)
+    spectrum = {"": (ranks[1:], shares.clip(1e-12))}
+    drawn = {
+        "spectrum": figures.curves(spectrum, "Component", "Share of variance", yscale="log"),
         "components": components,
-        "reconstructions": compare(layout, {"input": shown, "PCA": rebuilt}, "Test rows"),
         "map": latent_map(model.embedding.vectors, found, "The first two components"),
     }
+    if shown:
+        (x, blind), errors = shown, {"": (ranks[: len(model.errors)], model.errors)}
+        rebuilt = {"input": x, "PCA": pca.decode(blind, pca.encode(blind, x))}
+        drawn["error"] = figures.curves(errors, "Rank", "Test squared error", ylim=(0, None))
+        drawn["reconstructions"] = compare(layout, rebuilt, "Test rows")
+    return drawn

@@ -12,6 +12,7 @@ from ...errors import InputError, require_converged
 from ...io.examples import Rows
 from ...training import memory
 from .. import dense
+from ..dense_figures import SHOWN
 from ..model import Figures, Results
 from ..run import Run
 from . import evaluation, figures
@@ -23,34 +24,41 @@ MAX_AUTOMATIC = 256
 
 
 class Stages(dense.Stages[PCA, PCAModel]):
+    shown: tuple[np.ndarray, pca.Params] | None = None
+    """A few test rows, and components that have not seen them."""
+
     def __init__(self, run: Run[PCA], data: object) -> None:
         run.requested.require_one_size()
         super().__init__(run, data)
 
     def resolve(self) -> PCA:
         """`dim` may stay open until the spectrum is known."""
-        return self.settings.filled(scaling=self.settings.scaling or self.usual_scaling())
+        return self.settings.filled(scaling=self.scaling(), refit=True)
 
     def train(self) -> PCAModel:
-        """The rows that are kept choose `dim`, so they are fitted first."""
-        settings, x, (train, valid, test) = self.settings, self.found.x, self.split
+        """The rows that are kept choose `dim`, so they are fitted here and not in `refit`."""
+        settings, x, (train, _, test) = self.settings, self.found.x, self.split
         memory.require_for_svd(x.shape, min(settings.dim or MAX_AUTOMATIC, *x.shape))
-        is_given = len(self.found.test) > 0
-        kept = x.take(np.union1d(train, valid)) if is_given else x
-        params, spectrum = _fit(kept if settings.refit else x.take(train), settings)
+        kept = self.kept if settings.refit else train
+        params, spectrum = _fit(x.take(kept), settings)
         settings = dataclasses.replace(settings, dim=len(params.components))
         fewer = dataclasses.replace(settings, dim=min(settings.dim, len(train)))
-        self.blind = _fit(x.take(train), fewer)[0] if settings.refit else params
-        errors = pca.errors(params if is_given else self.blind, x.take(test).matrix())
+        self.blind = _fit(x.take(train), fewer)[0] if len(kept) > len(train) else params
+        tested = params if len(self.found.test) else self.blind
+        errors = pca.errors(tested, x.take(test).matrix()) if len(test) else np.zeros(0)
+        self.shown = (x[test[:SHOWN]], tested) if len(test) else None
         parts = self.found.layout, Embedding(self.found.row_names, latents(params, x))
-        return PCAModel(settings, *parts, params, spectrum, errors, notes=self.groups())
+        return PCAModel(settings, *parts, params, spectrum, errors)
 
     def score(self, model: PCAModel) -> Results:
-        valid = self.found.x.take(self.split.valid)
-        return evaluation.scores(model, self.blind, valid, self.found) | self.sizes()
+        valid = evaluation.valid_score(self.blind, self.found.x.take(self.split.valid), self.units)
+        return {"valid_score": valid} | evaluation.scores(model, self.found) | self.sizes()
+
+    def evaluate(self, model: PCAModel) -> PCAModel:
+        return self.labelled(model)
 
     def drawing(self, model: PCAModel) -> Callable[[], Figures]:
-        return functools.partial(figures.draw, model, self.found, self.split.test)
+        return functools.partial(figures.draw, model, self.found, self.shown)
 
 
 def _fit(x: Rows, settings: PCA) -> tuple[pca.Params, pca.Spectrum]:

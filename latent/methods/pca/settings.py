@@ -3,7 +3,7 @@
 import dataclasses
 
 from ...errors import InputError
-from ...settings import Dense, automatic, scaling, setting, tolerance
+from ...settings import Dense, automatic, refit, scaling, setting, tolerance
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,7 +20,7 @@ class PCA(Dense):
     center: bool = setting(True, "Subtract the mean row.")
     scaling: str = scaling("l2")
     whiten: bool = setting(False, "Give each latent variance 1.")
-    refit: bool = setting(True, "After scoring, fit again on all rows but a given test part.")
+    refit: bool = refit()
     tol: float = tolerance()
 
     def require_one_size(self) -> None:

@@ -5,22 +5,24 @@ goes to any one of that part's buckets. Entities are numbered part after part.
 """
 
 import collections
+import copy
 import hashlib
 import itertools
 import re
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .... import splits
+from ....arrays import MAX_INT32
 from ....biggraph.partitions import Pair
 from ....errors import InputError
 from ....io import files, runs, tables, triple_rows, triples, vector_folder
-from ....splits import facts_held
 
 EDGE = np.dtype([("ids", np.int32, 3), ("weight", np.float32), ("split", np.int8)])
 
@@ -44,6 +46,25 @@ class Buckets:
         """The first id of each part, then the count of all; and the edges of each pair."""
         self.types, self.degrees = arrays["types"], arrays["degrees"]
         self.valid, self.test = arrays["valid"], arrays["test"]
+        self.overlap: float | None = summary.get("overlap")
+        """As a `KnowledgeGraph` has it."""
+        self._weights = arrays.get("weights")
+        self._added: dict[Pair, np.ndarray] = {}
+
+    def including(self, count: int) -> Self:
+        """With the first `count` edges of valid and test in their buckets too, in memory."""
+        whole, edges, parts = copy.copy(self), np.zeros(count, EDGE), len(self.loads)
+        edges["ids"] = np.concatenate([self.valid, self.test])[:count]
+        edges["weight"] = np.asarray(self._weights)[:count]
+        owners = self.starts.searchsorted(edges["ids"][:, ::2], "right") - 1
+        whole._added = {pair: edges.take(places) for pair, places in _sorted(edges, owners, parts)}
+        whole.loads = self.loads.copy()
+        for pair, added in whole._added.items():
+            whole.loads[pair] = whole.loads[pair[::-1]] = self.loads[pair] + len(added)
+        whole.degrees = self.degrees + np.bincount(
+            edges["ids"][:, ::2].ravel(), minlength=len(self.degrees)
+        )
+        return whole
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -52,6 +73,8 @@ class Buckets:
 
     def bucket(self, pair: Pair) -> np.ndarray:
         found = _read(_bucket(self.folder, pair))
+        if (added := self._added.get((min(pair), max(pair)))) is not None:
+            found = np.append(found, added)
         if len(found) != self.loads[pair]:
             raise InputError(f"{_bucket(self.folder, pair)} is damaged. Choose another workdir.")
         return found
@@ -68,6 +91,7 @@ def write(
     count: int,
     seed: int,
     admit: Callable[[float], None],
+    held_out: float | None = None,
     **layout: Any,
 ) -> None:
     """Fills a new `folder` with `count` parts. Repeats and splits are as in `triples.read`.
@@ -81,8 +105,9 @@ def write(
     _deal(folder, starts)
     admit(max((p.stat().st_size for p in folder.glob("edges-*")), default=0) / EDGE.itemsize)
     counts, loads, held = _clean(folder, count)
-    degrees, valid, test = _hold_out(folder, loads, held, starts[-1], seed)
-    triples.require_splits(int(np.triu(loads).sum()), len(valid), len(test))
+    degrees, held, overlap = _hold_out(folder, loads, held, starts[-1], held_out, seed)
+    valid, test = (held["ids"][held["split"] == split] for split in (1, 2))
+    triples.require_training(int(np.triu(loads).sum()))
     counts |= {
         "edges_of_weight_0": weightless,
         "test_edges_with_unseen_entities": int((degrees[test[:, ::2]] == 0).any(1).sum()),
@@ -93,10 +118,18 @@ def write(
         encoding = layout.get("encoding", "utf-8")
         names, types = triples.described(triples.Names(entities, relations), parts, encoding)
     runs.write_model(
-        folder, starts=starts, loads=loads, types=types, degrees=degrees, valid=valid, test=test
+        folder,
+        starts=starts,
+        loads=loads,
+        types=types,
+        degrees=degrees,
+        valid=valid,
+        test=test,
+        weights=held["weight"],
     )
     runs.write_json(
-        folder / "graph.json", {"names": names._replace(entities=())._asdict(), "counts": counts}
+        folder / "graph.json",
+        {"names": names._replace(entities=())._asdict(), "counts": counts, "overlap": overlap},
     )
     for path in folder.iterdir():
         files.make_lasting(path)
@@ -172,13 +205,18 @@ def _deal(folder: Path, starts: np.ndarray) -> None:
             ids[places] = _read(folder / f"ids-{part}", np.int32, taken[part], len(places))
             taken[part] += len(places)
         edges["ids"][:, ::2] = ids.reshape(-1, 2)
-        a, b = owners.T.astype(int)
-        b = np.where(a == b, (a + 1 + edges["ids"].sum(1) % (count - 1)) % count, b)
-        keys = np.minimum(a, b) * count + np.maximum(a, b)
-        for key, places in _grouped(keys.astype(np.uint16)):
-            _append(_bucket(folder, divmod(key, count)), edges.take(places))
+        for pair, places in _sorted(edges, owners, count):
+            _append(_bucket(folder, pair), edges.take(places))
     for path in (folder / "listed", *folder.glob("ids-*")):
         path.unlink(missing_ok=True)
+
+
+def _sorted(edges: np.ndarray, owners: np.ndarray, count: int) -> Iterator[tuple[Pair, np.ndarray]]:
+    """The places of each bucket's edges, from the parts of their ends."""
+    a, b = owners.T.astype(int)
+    b = np.where(a == b, (a + 1 + edges["ids"].sum(1) % (count - 1)) % count, b)
+    keys = (np.minimum(a, b) * count + np.maximum(a, b)).astype(np.uint16)
+    return ((divmod(key, count), places) for key, places in _grouped(keys))
 
 
 def _clean(folder: Path, count: int) -> tuple[dict[str, int], np.ndarray, np.ndarray]:
@@ -186,36 +224,46 @@ def _clean(folder: Path, count: int) -> tuple[dict[str, int], np.ndarray, np.nda
     counts, loads, held = collections.Counter[str](), np.zeros((count, count), np.int64), []
     for pair in _pairs(count):
         listed = _read(_bucket(folder, pair))
-        ids, weights, splits, found = triples.distinct(
+        ids, weights, parts, found = triples.distinct(
             listed["ids"], listed["weight"], listed["split"]
         )
         edges = np.empty(len(ids), EDGE)
-        edges["ids"], edges["weight"], edges["split"] = ids, weights, splits
+        edges["ids"], edges["weight"], edges["split"] = ids, weights, parts
         counts.update(found, self_loops=int((ids[:, 0] == ids[:, 2]).sum()))
-        _bucket(folder, pair).write_bytes(edges.compress(splits == 0).data)
-        held.append(edges.compress(splits > 0))
+        _bucket(folder, pair).write_bytes(edges.compress(parts == 0).data)
+        held.append(edges.compress(parts > 0))
         loads[pair] = loads[pair[::-1]] = len(edges) - len(held[-1])
     return dict(counts), loads, np.concatenate(held)
 
 
-def _hold_out(folder: Path, loads: np.ndarray, held: np.ndarray, entities: int, seed: int) -> tuple:
-    """Fills any split that has no edges from the buckets. It gives the degrees, valid and test."""
-    total, empty = int(np.triu(loads).sum()), [s for s in (2, 1) if s not in held["split"]]
-    size = facts_held(total)
-    chosen = np.random.default_rng(seed).choice(total, min(total, size * len(empty)), replace=False)
-    splits = np.repeat(empty, size)[: len(chosen)]
-    degrees, found = np.zeros(entities, np.int64), [held]
-    for pair in _pairs(len(loads)):
-        edges, here = _read(_bucket(folder, pair)), (chosen >= 0) & (chosen < loads[pair])
-        edges["split"][chosen[here]] = splits[here]
-        found.append(edges.take(chosen[here]))
-        chosen, edges = chosen - len(edges), edges.compress(edges["split"] == 0)
-        _bucket(folder, pair).write_bytes(edges.data)
+def _hold_out(
+    folder: Path, loads: np.ndarray, held: np.ndarray, entities: int, share: float | None, seed: int
+) -> tuple[np.ndarray, np.ndarray, float | None]:
+    """Fills any split that has no edges from the buckets.
+
+    It gives the degrees, the edges of valid and then test, and the overlap of a given test.
+    """
+    paths = {pair: _bucket(folder, pair) for pair in _pairs(len(loads))}
+    empty = [split for split in (2, 1) if split not in held["split"]]
+    size = splits.facts_held(int(np.triu(loads).sum()), share)
+    limits = splits.limits(
+        (splits.lots(_read(p)["ids"], seed) for p in paths.values()), size, len(empty)
+    )
+    fates = np.array([*empty[: len(limits)], 0], np.int8)
+    valid, test = (splits.pairs(held["ids"][held["split"] == split]) for split in (1, 2))
+    degrees, found, is_joined = np.zeros(entities, np.int64), [held], np.isin(test, valid)
+    for pair, path in paths.items():
+        edges = _read(path)
+        is_joined |= np.isin(test, splits.pairs(edges["ids"])) if len(test) else False
+        edges["split"] = fates[limits.searchsorted(splits.lots(edges["ids"], seed))]
+        found.append(edges.compress(edges["split"] > 0))
+        path.write_bytes((edges := edges.compress(edges["split"] == 0)).data)
         loads[pair] = loads[pair[::-1]] = len(edges)
         np.add.at(degrees, edges["ids"][:, ::2].ravel(), 1)
     held = np.concatenate(found)
-    degrees = degrees.clip(max=2**31 - 1).astype(np.int32)
-    return degrees, *(held["ids"][held["split"] == split] for split in (1, 2))
+    overlap = float(is_joined.mean()) if len(test) else None
+    degrees = degrees.clip(max=MAX_INT32).astype(np.int32)
+    return degrees, held[np.argsort(held["split"], kind="stable")], overlap
 
 
 def _grouped(keys: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:

@@ -5,6 +5,7 @@ import functools
 import itertools
 import math
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +37,14 @@ class _Round(NamedTuple):
     span: slice
 
 
+class Start(NamedTuple):
+    """The tables that a job goes on from."""
+
+    block: Callable[[int, int], np.ndarray]
+    """As `paging.Parts.block`."""
+    relations: np.ndarray
+
+
 def admit(edges: float, settings: BigGraph) -> None:
     """Refuses a bucket that would not fit. Twice the parts make it about a quarter as large."""
     needed = EDGE_BYTES * edges
@@ -44,7 +53,10 @@ def admit(edges: float, settings: BigGraph) -> None:
 
 
 def require_space(graph: Buckets, model: biggraph.Model, settings: BigGraph, folder: Path) -> None:
-    """A device holds two parts, and the host a third. Disk holds three versions and the export."""
+    """A device holds two parts, and the host a third. Disk holds three versions and the export.
+
+    A refit has three more.
+    """
     rows = _capacity(graph, settings)[0]
     part = memory.size(jax.eval_shape(lambda: _fresh(graph, model, settings, rows, 0, 0)))
     on_cpus = 0 if devices.are_accelerators() else 2 * part * devices.count()
@@ -57,8 +69,11 @@ def require_space(graph: Buckets, model: biggraph.Model, settings: BigGraph, fol
     memory.require(on_host, what, f"{remedy}.")
     memory.require(2 * part, what, f"{remedy}.", on_device=True)
 
-    held = sum(file.stat().st_size for file in folder.glob("checkpoints/parts/*"))
-    wanted, free = 4 * settings.partitions * part, shutil.disk_usage(folder).free + held
+    held = sum(file.stat().st_size for file in folder.glob("**/checkpoints/parts/*"))
+    wanted, free = (
+        (7 if settings.refit else 4) * settings.partitions * part,
+        shutil.disk_usage(folder).free + held,
+    )
     if wanted > free:
         raise InputError(
             f"{what} needs up to {wanted / 1e9:,.3g} GB of disk, and {free / 1e9:,.3g} GB is free "
@@ -74,7 +89,11 @@ def _remedy(settings: BigGraph, excess: float) -> str:
 
 
 def job(
-    graph: Buckets, model: biggraph.Model, settings: BigGraph, folder: Path
+    graph: Buckets,
+    model: biggraph.Model,
+    settings: BigGraph,
+    folder: Path,
+    start: Start | None = None,
 ) -> tuple[Job, biggraph.State, paging.Parts]:
     """With its first state, and the pager that fills that state's two places."""
     size, block = _capacity(graph, settings)
@@ -107,11 +126,21 @@ def job(
         dealt = negatives.read(edges["ids"][span], edges["weight"][span], places)
         return batcher.make(key, dealt, pool), count
 
-    fresh = jax.jit(functools.partial(_fresh, graph, model, settings, block))
+    drawn = jax.jit(functools.partial(_fresh, graph, model, settings, block))
+
+    def fresh(part: int, number: int) -> biggraph.State:
+        state = drawn(part, number)
+        if not start:
+            return state
+        entities = start.block(part, number)[:, : settings.dim]
+        return state._replace(params=state.params._replace(entities=entities))
+
     needs, most = [r.pair for r in rounds], max(r.span.stop - r.span.start for r in rounds)
     pager = paging.Parts(folder / "checkpoints/parts", parts, size, block, ENTITIES, needs, fresh)
 
     first = jax.jit(lambda: _blank(_fresh(graph, model, settings, 2 * size, parts, 0)))()
+    if start:
+        first = first._replace(params=first.params._replace(relations=jnp.array(start.relations)))
     model = dataclasses.replace(model, places=partitions.Places(size, parts))
     made = batcher.job(model, feed, len(rounds), math.ceil(most / batcher.batch))
     return made._replace(pager=pager, ragged=True), first, pager
