@@ -52,7 +52,9 @@ def ranking(flags: list[str], scratch: Path) -> list[measure.Side]:
 
 def _ours(flags: list[str], scratch: Path) -> tuple[measure.Cost, dict, triples.KnowledgeGraph]:
     run = scratch / "run"
-    cost = measure.python(["-m", biggraph.__name__, *flags, f"--workdir={run}"], scratch)
+    cost = measure.python(
+        ["-m", biggraph.__name__, "--config.refit=false", *flags, f"--workdir={run}"], scratch
+    )
     config = json.loads((run / "config.json").read_text())["config"]
     graph = triples.read(config["data"], seed=config["seed"])
     return cost, measure.results(run), graph

@@ -19,7 +19,7 @@ def epoch(flags: list[str], scratch: Path) -> list[measure.Side]:
     graph, run = scratch / "edges.tsv", scratch / "run"
     measure.python(["-m", __name__, str(graph)], scratch)
     fields = {"data": graph, "dim": 100, "epochs": 1, "negatives": 100}
-    fields |= {"partitions": 10, "optimizer": "row_adagrad", "model": "transe"}
+    fields |= {"partitions": 10, "optimizer": "row_adagrad", "model": "transe", "refit": False}
     given = [f"--config.{name}={value}" for name, value in fields.items()]
     cost = measure.python(["-m", biggraph.__name__, *given, *flags, f"--workdir={run}"], scratch)
     results = measure.results(run)

@@ -17,7 +17,7 @@ def compare(network: str, flags: list[str], scratch: Path) -> list[measure.Side]
     (hidden, epochs), run = _HIDDEN[network], scratch / "run"
     fields = {"data": "mnist", "network": network, "hidden": hidden, "dim": 50, "epochs": epochs}
     fields |= {"batch_size": 100, "learning_rate": 0.001, "optimizer": "optax:adam", "warmup": 0}
-    fields |= {"test_samples": 1, "alpha_curve": False}
+    fields |= {"test_samples": 1, "alpha_curve": False, "refit": False}
     given = [f"--config.{name}={value}" for name, value in fields.items()]
     ours = measure.python(["-m", vae.__name__, *given, *flags, f"--workdir={run}"], scratch)
     measure.python(["-m", __name__, str(scratch)], scratch)

@@ -78,7 +78,9 @@ class _Stages(dense.Stages[N, M]):
             steps = max(1, steps // 5)
         else:
             state = self._state(whole := scaled(None), None)
-        if steps:
+        # Validation asks only about new rows. Where rows recur, learning them well matters too.
+        recurring = 1 - len(np.unique(self.hashes[self.kept])) / len(self.kept)
+        if steps := max(steps, round(recurring * self.job.rounds * self.job.steps)):
             state = self.run.train(job.continuation(self.job, steps, whole, settings.seed), state)[
                 0
             ]
