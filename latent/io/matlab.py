@@ -1,82 +1,63 @@
 """The real matrices in a MATLAB file of version 4 to 7.
 
-From version 5, SciPy's reader is compiled code that trusts the file's tags, and can crash the
-process on a damaged one.
+SciPy's reader is compiled code that trusts the file, and a damaged one can crash it. So this
+module runs as a program of its own, which turns the file into plain arrays. Nothing is pickled.
 """
 
 import io
-import struct
-import zlib
+import subprocess
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import scipy.io
 import scipy.sparse
 
-_TYPES = {
-    1: "i1",
-    2: "u1",
-    3: "i2",
-    4: "u2",
-    5: "i4",
-    6: "u4",
-    7: "f4",
-    9: "f8",
-    12: "i8",
-    13: "u8",
-}
-_MATRIX, _COMPRESSED = 14, 15
-_SPARSE, _NUMERIC = 5, range(6, 16)
-_LOGICAL, _COMPLEX = 0x200, 0x800
+_NOT_NUMBERS = ("cell", "struct", "object", "char", "function", "opaque")
 
 
 def arrays(data: bytes) -> dict[str, Any]:
-    """By name. Cells, structures, text and complex numbers are passed over."""
-    if 0 in data[:4]:  # Version 4 starts with a small number, and later ones with text.
-        loaded = scipy.io.loadmat(io.BytesIO(data))
-        return {name: x for name, x in loaded.items() if x.dtype.kind in "biuf"}
-    order = {b"\0\1IM": "<", b"\1\0MI": ">"}.get(data[124:128])
-    if not order:
-        raise ValueError("it is no MATLAB file of version 4 to 7. Save it with -v7")
-    found: dict[str, Any] = {}
-    for kind, body in _elements(memoryview(data)[128:], order):
-        if kind == _COMPRESSED:
-            kind, body = next(_elements(memoryview(zlib.decompress(body)), order))
-        if kind != _MATRIX:
-            raise ValueError("it is damaged")
-        found |= _matrix(body, order)
+    """By name. Of structures only SuiteSparse's is read; cells, text and complex numbers never."""
+    child = subprocess.run([sys.executable, "-P", __file__], input=data, capture_output=True)
+    if child.returncode:
+        cause = child.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "a crash"
+        raise ValueError(f"it is damaged, or newer than version 7 ({cause:.80}). Save it with -v7.")
+    parts = np.load(io.BytesIO(child.stdout), allow_pickle=False)
+    found = {}
+    for number, name in enumerate(parts["names"].tolist()):
+        found[name] = parts[f"values{number}"]
+        if f"coords{number}" in parts:
+            entries = found[name], tuple(parts[f"coords{number}"])
+            found[name] = scipy.sparse.coo_array(entries, tuple(parts[f"shape{number}"]))
     return found
 
 
-def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
-    at = 0
-    while at < len(data):
-        kind, size = struct.unpack_from(order + "II", data, at)
-        start, end = at + 8, at + 8 + size + -size % 8 * (kind != _COMPRESSED)
-        if kind >> 16:  # Up to four bytes share the tag's eight.
-            kind, size, start, end = kind & 0xFFFF, kind >> 16, at + 4, at + 8
-        if start + size > min(end, len(data)):
-            raise ValueError("it is cut short or damaged")
-        yield kind, data[start : start + size]
-        at = end
+def _matrices(stream: io.BytesIO) -> Iterator[tuple[str, Any]]:
+    from scipy.io import loadmat, whosmat  # noqa: PLC0415
+
+    listed = whosmat(stream)
+    if ("Problem", (1, 1), "struct") in listed:
+        yield "A", loadmat(stream, variable_names=["Problem"])["Problem"]["A"][0, 0]
+        return
+    names = [name for name, _, kind in listed if kind not in _NOT_NUMBERS and name[:2] != "__"]
+    loaded = loadmat(stream, variable_names=names)
+    yield from ((name, loaded[name]) for name in names if loaded[name].dtype.kind in "biuf")
 
 
-def _matrix(body: memoryview, order: str) -> dict[str, Any]:
-    elements = _elements(body, order)
+def _main() -> None:
+    """From a MATLAB file on standard input, to an `.npz` on standard output."""
+    found = dict(_matrices(io.BytesIO(sys.stdin.buffer.read())))
+    parts: dict[str, Any] = {"names": np.array(list(found), str)}
+    for number, x in enumerate(found.values()):
+        if scipy.sparse.issparse(x):
+            if x.format == "csc":
+                x.check_format()
+            x = x.tocoo()
+            parts |= {f"coords{number}": x.coords, f"shape{number}": x.shape}
+            x = x.data
+        parts[f"values{number}"] = x.astype(x.dtype.newbyteorder("="), copy=False)
+    np.savez(sys.stdout.buffer, **parts)
 
-    def numbers() -> np.ndarray:
-        kind, data = next(elements, (0, b""))
-        if kind not in _TYPES:
-            raise ValueError("it is damaged")
-        return np.frombuffer(data, order + _TYPES[kind]).astype(_TYPES[kind])
 
-    flags = int(numbers()[0])
-    if flags & _COMPLEX or (flags & 0xFF) not in (_SPARSE, *_NUMERIC):
-        return {}
-    shape, name = tuple(numbers().tolist()), bytes(next(elements)[1]).decode()
-    if flags & 0xFF != _SPARSE:
-        return {name: numbers().reshape(shape, order="F")} if name else {}
-    rows, starts = numbers(), numbers()
-    values = np.ones(len(rows), bool) if flags & _LOGICAL else numbers()
-    return {name: scipy.sparse.csc_array((values[: starts[-1]], rows[: starts[-1]], starts), shape)}
+if __name__ == "__main__":
+    _main()

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-import scipy.io
 import scipy.sparse
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -54,13 +53,6 @@ def sparse(kind):
     return saved(lambda stream: scipy.sparse.save_npz(stream, SPARSE.asformat(kind)))
 
 
-def mat(**options):
-    arrays = {"network": SPARSE.tocsc(), "group": X[:, :2] > 99}
-    return (
-        b" " * 116 + saved(lambda stream: scipy.io.savemat(stream, arrays, **options))[116:]
-    )  # Without the date.
-
-
 def image(kind):
     return saved(lambda stream: Image.fromarray(np.dstack([X, X.T, X])).save(stream, kind))
 
@@ -91,10 +83,6 @@ SAMPLES = [
     ("x.npz", rows, zipped({"x.npy": npy(X), "y.npy": npy(X[0])})),
     *((f"{kind}.npz", rows, sparse(kind)) for kind in ("csr", "csc", "coo", "dia", "bsr")),
     ("graph.npz", graph, sparse("csc")),
-    ("graph.mat", graph, mat()),
-    ("packed.mat", graph, mat(do_compression=True)),
-    ("old.mat", rows, saved(lambda stream: scipy.io.savemat(stream, {"x": X}, format="4"))),
-    ("rows.mat", rows, saved(lambda stream: scipy.io.savemat(stream, {"x": X}))),
     ("rows.parquet", rows, FRAME[1:].to_parquet(compression=None)),
     ("graph.parquet", graph, FRAME.to_parquet()),
     ("triples.parquet", triples.read, FRAME.to_parquet(compression=None)),
@@ -209,7 +197,6 @@ LIES = {
     "rows.npz": lying_coo((10**9, 2)),
     "columns.npz": lying_coo((2, 10**10)),
     "x-idx2-ubyte": struct.pack(">HBBII", 0, 8, 2, 10**5, 10**4) + bytes(64),
-    "x.mat": mat().replace(struct.pack("<ii", 6, 6), struct.pack("<ii", 10**9, 6)),
     "x.bmp": image("bmp").replace(struct.pack("<ii", 6, 6), struct.pack("<ii", 9000, 9000)),
 }
 

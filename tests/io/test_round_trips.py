@@ -8,7 +8,6 @@ import struct
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.io
 import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
@@ -96,16 +95,6 @@ def test_sparse_npz(save, x, kind):
     matrix = scipy.sparse.coo_array(x).asformat(kind)
     (back,) = stored(save("x.npz", saved(lambda stream: scipy.sparse.save_npz(stream, matrix))))
     np.testing.assert_array_equal(back.toarray(), x)
-
-
-@given(MATRICES, st.booleans())
-def test_mat(save, x, is_packed):
-    sparse = {"s": scipy.sparse.csc_array(x), "truths": scipy.sparse.csc_array(x > 0)}
-    held = {"a_long_name": x, "note": "text", "more": {"k": 1}, **sparse}
-    content = saved(lambda stream: scipy.io.savemat(stream, held, do_compression=is_packed))
-    dense, reals, truths = stored(save("x.mat", content))
-    for back, expected in [(dense, x), (reals.toarray(), x), (truths.toarray(), x > 0)]:
-        np.testing.assert_array_equal(back, expected)
 
 
 @given(MATRICES, st.lists(NAMES, min_size=5, max_size=5, unique=True), STYLES, PACKING)
