@@ -154,7 +154,7 @@ def dictionary(source: Any, encoding: str) -> list[tuple[str, str]]:
         return [(str(a), str(b)) for a, b, *_ in rows]
     pairs = []
     for file in datasets.find(source) if source else ():
-        for position, (number, row) in enumerate(tables.rows(file, 2, encoding)):
+        for position, (number, row) in enumerate(tables.rows(file, encoding)):
             if len(row) > 1:
                 pairs.append((row[0], row[1]))
             elif position:

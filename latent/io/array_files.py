@@ -1,21 +1,23 @@
-"""Arrays on disk: `.npy`, `.npz`, SciPy's sparse `.npz`, idx and MATLAB's `.mat`."""
+"""Arrays on disk: `.npy`, `.npz`, SciPy's sparse `.npz`, idx, `.mat`, Matrix Market and libsvm."""
 
 import io
+import logging
 import math
 import os
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
 
-from . import files, matlab
+from . import files, formats, matlab
 
 _IDX_TYPES = {8: ">u1", 9: ">i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
-_TABLES = (".csv", ".tsv", ".txt", ".parquet")
 _LABELS = re.compile(r"(?i)(^|[^a-z])(y|labels?|targets?)([^a-z]|$)")
+
+log = logging.getLogger(__name__)
 
 
 class Stored(NamedTuple):
@@ -29,8 +31,7 @@ class Stored(NamedTuple):
 
 
 def is_array(file: files.File) -> bool:
-    is_idx = re.search(r"idx\d?\b|-ubyte", file.name) and file.suffix not in _TABLES
-    return file.suffix in (".npy", ".npz", ".mat") or bool(is_idx)
+    return formats.of(file) in formats.ARRAYS
 
 
 def read(file: files.File) -> list[Stored]:
@@ -43,15 +44,55 @@ def read(file: files.File) -> list[Stored]:
             _npy_header(io.BytesIO(stream.read(1 << 16)), os.path.getsize(file.label))
             return [Stored(file.name, np.lib.format.open_memmap(file.label, "r"))]
         data = stream.read()
-        if file.suffix == ".mat":
+        if (kind := formats.of(file)) == "Matrix Market":
+            return [Stored(file.name, checked(_matrix_market(data)))]
+        if kind == "MATLAB":
             arrays = {key: checked(x) for key, x in matlab.arrays(data).items()}
-        elif file.suffix not in (".npy", ".npz"):
+        elif kind == "idx":
             return [Stored(file.name, _idx(data))]
         elif not data.startswith(b"PK"):
             return [Stored(file.name, _npy(data))]
         elif {"format", "shape", "data"} <= (arrays := _npz(data)).keys():
             return [Stored(file.name, scipy.sparse.csr_array(checked(_sparse(arrays))))]
         return [Stored(f"{file.name} {key}", values) for key, values in arrays.items()]
+
+
+def by_name(file: files.File) -> dict[str, Any]:
+    return {stored.name.split()[-1]: stored.values for stored in read(file)}
+
+
+def libsvm(found: Sequence[files.File], titles: Sequence[str]) -> tuple[list[Stored], tuple]:
+    """Each file's rows and labels, and the features' numbers as titles, which may be given.
+
+    The numbers start at 1, unless a file has a feature 0.
+    """
+    from sklearn.datasets import load_svmlight_file  # noqa: PLC0415
+
+    parts = []
+    for file in found:
+        with file.open() as stream:
+            text = io.BytesIO(stream.read().removeprefix(b"\xef\xbb\xbf"))
+            x, y = load_svmlight_file(text, zero_based=True)
+            parts.append(
+                (checked(scipy.sparse.csr_array(x)), y if (y % 1).any() else y.astype(int))
+            )
+    if not (titles and titles[0] in ("0", "1") and titles[-1].isdecimal()):
+        first = min(x.indices.min(initial=1) for x, _ in parts)
+        titles = tuple(map(str, range(first, max(x.shape[1] for x, _ in parts))))
+    stored = []
+    for file, (x, y) in zip(found, parts, strict=True):
+        count, first = x.nnz, int(titles[0]) if titles else 0
+        x.resize(x.shape[0], first + len(titles))
+        if (x := x[:, first:]).nnz < count:
+            log.warning(f"{file}: left out {count - x.nnz:,} numbers of features that are new.")
+        stored += [Stored(file.name, x), Stored(f"{file.name} labels", y)]
+    return stored, tuple(titles)
+
+
+def adjacency(arrays: Mapping[str, np.ndarray]) -> Any:
+    """The matrix in a graph's `.npz` from gnn-benchmark."""
+    parts = tuple(arrays[f"adj_{part}"] for part in ("data", "indices", "indptr"))
+    return checked(scipy.sparse.csr_array(parts, tuple(arrays["adj_shape"])))
 
 
 def checked(x: Any) -> Any:
@@ -66,6 +107,16 @@ def checked(x: Any) -> Any:
     if x.shape[0] > max(1 << 20, 100 * count) or x.shape[-1] > max(1 << 26, 100 * count):
         raise ValueError(f"it claims the shape {x.shape} for only {count:,} numbers")
     return x
+
+
+def _matrix_market(data: bytes) -> Any:
+    from scipy.io import mminfo, mmread  # noqa: PLC0415
+
+    data = data.removeprefix(b"\xef\xbb\xbf") + b"\n"
+    if (count := mminfo(io.BytesIO(data))[2]) > len(data):
+        raise ValueError(f"it has {len(data):,} bytes, but its header gives {count:,} numbers")
+    x = mmread(io.BytesIO(data))
+    return scipy.sparse.coo_array(x) if scipy.sparse.issparse(x) else x
 
 
 def _npz(data: bytes) -> dict[str, np.ndarray]:

@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 
 from ..biggraph.partitions import Pair
 from ..errors import InputError
-from . import files, runs, tables, triple_rows, triples, vector_folder
+from . import files, runs, tables, triples, vector_folder
 
 EDGE = np.dtype([("ids", np.int32, 3), ("weight", np.float32), ("split", np.int8)])
 
@@ -75,7 +75,7 @@ def write(
     """
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    relations, weightless = _spill(parts, folder, count, layout)
+    relations, weightless, sides = _spill(parts, folder, count, layout)
     starts = _number(folder, count)
     _deal(folder, starts)
     admit(max((p.stat().st_size for p in folder.glob("edges-*")), default=0) / EDGE.itemsize)
@@ -87,10 +87,10 @@ def write(
         "test_edges_with_unseen_entities": int((degrees[test[:, ::2]] == 0).any(1).sum()),
     }
     names, types = triples.Names((), relations), np.zeros(starts[-1], np.int32)
-    if parts.keys() - {*triples.SPLITS}:  # Types and labels are held in memory, by name.
+    if sides or parts.keys() - {*triples.SPLITS}:  # Types and labels are held in memory, by name.
         entities = tuple((folder / "names.txt").read_bytes().decode().split("\n")[:-1])
         encoding = layout.get("encoding", "utf-8")
-        names, types = triples.described(triples.Names(entities, relations), parts, encoding)
+        names, types = triples.described(triples.Names(entities, relations), parts, encoding, sides)
     runs.write_model(
         folder, starts=starts, loads=loads, types=types, degrees=degrees, valid=valid, test=test
     )
@@ -101,26 +101,27 @@ def write(
         files.make_lasting(path)
 
 
-def _spill(parts: Mapping[str, Any], folder: Path, count: int, layout: dict) -> tuple[tuple, int]:
-    """Lists the edges with their ends' parts for ids, and each part's names as they come."""
+def _spill(parts: Mapping[str, Any], folder: Path, count: int, layout: dict) -> tuple:
+    """Lists the edges with their ends' parts for ids, and each part's names as they come.
+
+    It gives the relations, the count of edges of weight 0, and any two sides of the graph.
+    """
     relations, weightless = triples.numbering(()), 0
-    for split, name in enumerate(triples.SPLITS):
-        for *columns, weights in triple_rows.blocks(parts.get(name, ()), **layout):
-            weightless += int((weights == 0).sum())
-            if not (real := weights > 0).any():
-                continue
-            sources, kinds, destinations = (column.filter(real) for column in columns)
-            ends = pc.binary_join_element_wise(
-                tables.interleaved([sources, destinations]), "", "\n"
-            )
-            owners, edges = _owners(ends, count), np.empty(len(kinds), EDGE)
-            edges["ids"][:, ::2] = owners.reshape(-1, 2)
-            edges["ids"][:, 1] = triples.ids(kinds, relations)
-            edges["weight"], edges["split"] = weights[real], split
-            _append(folder / "listed", edges)
-            for part, places in _grouped(owners):
-                _append(folder / f"ends-{part}", _text(ends.take(places))[0])
-    return tuple(relations), weightless
+    sides: tuple[str, ...] = ()
+    for split, block, left_out in triples.all_blocks(parts, layout):
+        weightless, sides = weightless + left_out, block.kinds
+        if not len(block.weights):
+            continue
+        names = tables.interleaved([block.sources, block.destinations])
+        ends = pc.binary_join_element_wise(names, "", "\n")
+        owners, edges = _owners(ends, count), np.empty(len(block.weights), EDGE)
+        edges["ids"][:, ::2] = owners.reshape(-1, 2)
+        edges["ids"][:, 1] = triples.ids(block.relations, relations)
+        edges["weight"], edges["split"] = block.weights, split
+        _append(folder / "listed", edges)
+        for part, places in _grouped(owners):
+            _append(folder / f"ends-{part}", _text(ends.take(places))[0])
+    return tuple(relations), weightless, sides
 
 
 def _owners(names: pa.StringArray, count: int) -> np.ndarray:

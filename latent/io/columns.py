@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..errors import InputError, require_choice
 from ..settings import Dense
-from . import files, headers, numerals, parquet, sheets
+from . import files, formats, parquet, sheets, tables
+from .tables import headers, numerals
 
 _LABEL = re.compile(r"(?i)labels?|class|target")
 _TOTAL = re.compile(r"(?i:grand total)|(Totals?|TOTALS?|Sum|SUM|Average):?")
@@ -43,8 +45,10 @@ class _Cells(NamedTuple):
     columns: list[pa.ChunkedArray]
     mark: str | None
     where: Callable[[int], str]
-    indexes: Sequence[str] = ()
+    indexes: Sequence[str]
     """The titles of a data frame's index."""
+    vectors: dict[str, list[str]]
+    """The titles that each column of vectors has become."""
 
 
 class _Column(NamedTuple):
@@ -60,12 +64,12 @@ _Columns = dict[str, _Column]
 def read(source: Any, settings: Dense, wanted: Sequence[str] = ()) -> Table:
     """From a file or a data frame. With a header, the `wanted` columns are taken by name."""
     is_file = isinstance(source, files.File)
-    is_sheet = is_file and source.suffix != ".parquet"
+    is_sheet = is_file and formats.of(source) != "Parquet"
     cells = _sheet(source, settings, wanted) if is_sheet else _frame(source, settings)
     if not cells.columns or not len(cells.columns[0]):
         raise InputError(f"{source if is_file else 'The table'} has no rows.")
     table = _by_title(cells)
-    used, ids, labels = _asked(table, settings, wanted if cells.header else ())
+    used, ids, labels = _asked(table, cells, settings, wanted if cells.header else ())
     used, ids, labels = _completed(table, cells, settings, used, ids, labels)
     _require_numbers(table, used, cells.where)
     naming, labelling = _described(table, settings, used, ids, labels)
@@ -82,59 +86,52 @@ def read(source: Any, settings: Dense, wanted: Sequence[str] = ()) -> Table:
 
 
 def _frame(source: Any, settings: Dense) -> _Cells:
+    """A column of vectors becomes a column for each of their places."""
     table, index = parquet.indexed(source)
     row = f"{source}, row" if isinstance(source, files.File) else "Row"
-    return _Cells(
-        table.column_names, table.columns, settings.decimal, lambda i: f"{row} {i + 1}", index
-    )
+    cells = _Cells([], [], settings.decimal, lambda i: f"{row} {i + 1}", index, {})
+    for title, column in zip(table.column_names, table.columns, strict=True):
+        if places := _places(column):
+            cells.vectors[title] = [f"{title}[{i}]" for i in range(len(places))]
+        cells.header.extend(cells.vectors.get(title, [title]))
+        cells.columns.extend(places or [column])
+    return cells
+
+
+def _places(column: pa.ChunkedArray) -> list[pa.ChunkedArray]:
+    """Empty unless it holds lists of numbers, all of one length. An absent list is all missing."""
+    if "list<" not in str(column.type) or not numerals.is_numeric(column.type.value_type):
+        return []
+    lengths = pc.unique(pc.list_value_length(column).drop_null()).to_pylist()
+    if len(lengths) != 1:
+        return []
+    return [pc.list_element(column, i) for i in range(lengths[0])]
 
 
 def _sheet(file: files.File, settings: Dense, wanted: Sequence[str]) -> _Cells:
     """The cells between any header and any row of totals."""
-    cells, separator, line = sheets.read(file, settings.encoding, settings.header is not False)
-    mark = settings.decimal or numerals.decimal_mark(cells, separator)
-    top = [sheets.unguarded(column[0].as_py()) for column in cells]
-    has_header = settings.header
-    if has_header is None:
-        has_header = bool(wanted and set(wanted) <= set(top)) or headers.is_header(cells, mark)
-        if has_header is None:
-            raise InputError(f"{line(0)}: {top!r:.60} may be a header or a row. Set `header`.")
-        if not has_header:
-            log.info(f"{line(0)}: read as a row. If it names the columns, set `header`.")
-    if has_header and (repeated := _repeated(top)) is not None:
-        raise InputError(
-            f"{line(0)}: Two columns are called {repeated!r}. If that is no header, set `header`."
-        )
-    first, end = int(has_header), len(cells[0])
-    last = next(filter(None, (column[-1].as_py() for column in cells)))
-    if has_header and end > 3 and _TOTAL.fullmatch(last) and last not in top:
+
+    def is_titles(row: list[str]) -> bool:
+        return bool(wanted) and set(wanted) <= set(map(sheets.unguarded, row))
+
+    table = tables.read(
+        file, tables.Reading("numbers", settings.encoding, settings.header, is_titles)
+    )
+    titles, cells = list(map(sheets.unguarded, table.titles)), table.columns
+    last = next(filter(None, (column[-1].as_py() for column in cells)), "")
+    if titles and len(cells[0]) > 2 and _TOTAL.fullmatch(last) and last not in titles:
         log.warning(f"{file}: left out the last row, {last!r}, as a summary of the others.")
-        end -= 1
-    body = [column[first:end] for column in cells]
-    found = _Cells(top * has_header, body, mark, lambda row: line(row + first))
-    if separator == ";" and not mark:
-        _require_clear_points(found)
-    return found
-
-
-def _require_clear_points(cells: _Cells) -> None:
-    for column in cells.columns:
-        if (unclear := numerals.may_be_thousands(column)).any():
-            row = int(unclear.argmax())
-            raise InputError(
-                f"{cells.where(row)}: {column[row].as_py()!r} may hold thousands or decimals. "
-                "Set `decimal` to . or ,"
-            )
-
-
-def _repeated(titles: Sequence[str]) -> str | None:
-    return next((title for title, n in collections.Counter(titles).items() if n > 1), None)
+        cells = [column[:-1] for column in cells]
+    return _Cells(titles, cells, settings.decimal or table.decimal_mark(cells), table.where, (), {})
 
 
 def _by_title(cells: _Cells) -> _Columns:
     """Without a header, the titles are 1, 2 and so on."""
-    if (repeated := _repeated(cells.header)) is not None:
-        raise InputError(f"Two columns are called {repeated!r}.")
+    for title, count in collections.Counter(cells.header).items():
+        if count > 1:
+            raise InputError(
+                f"Two columns are called {title!r:.40}. Rename one, or set `header` to false."
+            )
     titles = cells.header or [str(i + 1) for i in range(len(cells.columns))]
     table = {}
     for title, column in zip(titles, cells.columns, strict=True):
@@ -143,19 +140,22 @@ def _by_title(cells: _Cells) -> _Columns:
     return table
 
 
-def _asked(table: _Columns, settings: Dense, wanted: Sequence[str]) -> list[list[str]]:
+def _asked(
+    table: _Columns, cells: _Cells, settings: Dense, wanted: Sequence[str]
+) -> list[list[str]]:
     """The titles of the numbers, the row names and the labels, as far as the user gave them."""
     if not wanted:
         fields = settings.columns, settings.id_column, settings.label_column
-        return [_named(table, field) for field in fields]
+        return [_named(table, cells, field) for field in fields]
     for title in wanted:
         require_choice("column", title, table, "This table lacks the column")
     return [list(wanted), [title for title in table if title == settings.id_column], []]
 
 
-def _named(table: _Columns, field: str | None) -> list[str]:
+def _named(table: _Columns, cells: _Cells, field: str | None) -> list[str]:
     """The titles in a setting, which has one, or several between commas."""
     titles = [field] if field in table else [t.strip() for t in (field or "").split(",") if t]
+    titles = [place for title in titles for place in cells.vectors.get(title, [title])]
     for title in titles:
         require_choice("column", title, table)
     return titles
@@ -165,6 +165,11 @@ def _completed(
     table: _Columns, cells: _Cells, settings: Dense, used: list, ids: list, labels: list
 ) -> tuple[list[str], list[str], list[str]]:
     """Fills in, from the titles and the cells, what `_asked` left empty."""
+    ignored = _named(table, cells, settings.ignore)
+    vectors = [title for title, places in cells.vectors.items() if places[0] not in ignored]
+    if not used and len(vectors) > 1:
+        raise InputError(f"The columns {', '.join(vectors):.200} all hold vectors. Set `columns`.")
+    used = used or [place for title in vectors for place in cells.vectors[title]]
     if not used and (axis := _square_axis(table)) is not None:
         used, ids = _others(table, [axis]), [axis]
     is_counted = not cells.header and len(table) > 1 and headers.counts_up(table["1"].values, 5)
@@ -172,7 +177,7 @@ def _completed(
     ids = ids or [title for title in free if headers.ID.fullmatch(title) or title in index]
     labels = labels or [title for title in free if _LABEL.fullmatch(title)]
     if not used:
-        rest = _others(table, [*ids, *labels, *_named(table, settings.ignore), *cells.indexes])
+        rest = _others(table, [*ids, *labels, *ignored, *cells.indexes])
         used = [title for title in rest if not (table[title].is_text or _is_empty(table[title]))]
     return used, ids, labels
 

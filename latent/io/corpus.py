@@ -30,6 +30,9 @@ Text = files.Location | Iterable[str | Sequence[str] | os.PathLike[str]]
 _LINE_END = "\0"
 """Arrow splits at line ends too, so they travel as a character that text does not hold."""
 
+_SAMPLE = 1 << 16
+"""Characters that show whether a text is segmented."""
+
 log = logging.getLogger(__name__)
 
 
@@ -44,7 +47,7 @@ class Corpus(NamedTuple):
 def encode(
     text: Text,
     *,
-    tokenizer: str = "prose",
+    tokenizer: str | None = None,
     min_count: int | None = None,
     max_vocabulary: int | None = None,
     known: Sequence[str] = (),
@@ -54,11 +57,17 @@ def encode(
 ) -> Corpus:
     """Reads `text` in one pass. The ids live in a nameless file in the folder `scratch`.
 
-    `known` words come first in the vocabulary, in their order, however rare they are.
+    `known` words come first in the vocabulary, in their order, however rare they are. With no
+    `tokenizer`, it is `segmented` if the opening text is so, and otherwise `prose`.
     """
-    lexicon = _Lexicon(known)
+    lexicon, blocks = _Lexicon(known), _blocks(text, encoding, text_field)
+    if tokenizer is None:
+        opening = list(itertools.islice(blocks, 1))
+        sample = "".join(block[:_SAMPLE] for block in opening if isinstance(block, str))
+        tokenizer = "segmented" if tokens.is_segmented(sample) else "prose"
+        blocks = itertools.chain(opening, blocks)
     with tempfile.TemporaryFile(dir=scratch) as stream:
-        for ids in lexicon.encode(_blocks(text, encoding, text_field), tokenizer):
+        for ids in lexicon.encode(blocks, tokenizer):
             stream.write(ids.data)
 
         pa.default_memory_pool().release_unused()
@@ -92,6 +101,15 @@ def lookup(
     return ids[ids >= BREAK]
 
 
+def tokenizer_of(words: Sequence[str]) -> str:
+    """The one that `encode` chose for these words, and that finds them in other text."""
+    return (
+        "segmented"
+        if tokens.has_segments(" ".join(itertools.filterfalse(str.isascii, words)))
+        else "prose"
+    )
+
+
 def default_min_count(tokens: int) -> int:
     """A small corpus cannot spare its rare words."""
     return 1 if tokens < 10_000 else 3 if tokens < 1_000_000 else 5
@@ -107,33 +125,28 @@ def _blocks(text: Text, encoding: str, text_field: str) -> Iterator[str | list[s
         raise InputError(
             "These strings name files. Pass them as pathlib.Path objects to read them."
         )
-    items: Iterable[Any] = text
+    if hasattr(text, "tocsr"):
+        raise InputError("A matrix has no order of words. Give it to lsa or pmi.")
+    items: Iterable[Any] = text.values() if isinstance(text, Mapping) else text
+    items = records.of_frame(text, text_field) if hasattr(text, "columns") else items
     for kind, group in itertools.groupby(items, type):
         if issubclass(kind, os.PathLike):
             for path in group:
                 yield from _blocks(path, encoding, text_field)
         elif issubclass(kind, Mapping):
-            yield from _joined(records.text_of(item, text_field, "A record") for item in group)
+            texts = (records.text_of(item, text_field, "A record") for item in group)
+            yield from _blocks(texts, encoding, text_field)
         elif issubclass(kind, str):
             yield from _joined(group)
         else:
-            ready = itertools.chain.from_iterable(map(_ready_line, group))
+            lines = ([*filter(None, records.tokens_of(line)), "\n"] for line in group)
+            ready = itertools.chain.from_iterable(lines)
             while block := list(itertools.islice(ready, files.BLOCK // 8)):
                 yield block
 
 
 def _is_file_name(line: object) -> bool:
     return isinstance(line, str) and os.path.isfile(line)
-
-
-def _ready_line(line: Any) -> list[str]:
-    try:
-        words = [*line]
-        if "\n" not in "".join(words):
-            return [*filter(None, words), "\n"]
-    except TypeError:
-        pass
-    raise InputError(f"A line must be a string, or strings with no line break: {line!r:.60}")
 
 
 def _joined(lines: Iterable[str]) -> Iterator[str]:
@@ -148,9 +161,9 @@ def _joined(lines: Iterable[str]) -> Iterator[str]:
         yield "\n".join(block) + "\n"
 
 
-def _file_blocks(file: files.File, encoding: str, text_field: str) -> Iterator[str]:
+def _file_blocks(file: files.File, encoding: str, text_field: str) -> Iterator[str | list[str]]:
     if (found := records.read(file, encoding, text_field)) is not None:
-        return _joined(records.text_of(r.fields, text_field, r.where) for r in found)
+        return _blocks((records.text_of(r.fields, text_field, r.where) for r in found), "", "")
     if file.suffix in records.TABLE_SUFFIXES:
         log.warning(
             f"{file} has no column {text_field!r}, so whole lines are read. See text_field."
@@ -217,8 +230,8 @@ def _cut(text: str, tokenizer: str) -> pa.DictionaryArray:
     pieces = pc.ascii_split_whitespace(pa.LargeStringArray.from_buffers(1, *buffers))
     words = pieces.flatten().dictionary_encode()
     ids, names = words.indices, words.dictionary
-    if tokenizer == "prose":
-        lists = pc.ascii_split_whitespace(_spaced(names))
+    if tokenizer != "whitespace":
+        lists = pc.ascii_split_whitespace(_spaced(names, tokenizer))
         words = lists.flatten().dictionary_encode()
         ids = pa.ListArray.from_arrays(lists.offsets, words.indices).take(ids).flatten()
         names = words.dictionary
@@ -226,13 +239,14 @@ def _cut(text: str, tokenizer: str) -> pa.DictionaryArray:
     return pa.DictionaryArray.from_arrays(ids, names, safe=False)
 
 
-def _spaced(pieces: pa.Array) -> pa.Array:
+def _spaced(pieces: pa.Array, tokenizer: str) -> pa.Array:
     """Each piece as its words with spaces between. Most need only a table of their characters."""
     _, offsets, data = pieces.buffers()
     folded = pa.py_buffer(_ASCII.take(np.frombuffer(data, np.uint8)))
     spaced = pa.LargeStringArray.from_buffers(len(pieces), offsets, folded)
     is_hard = pc.match_substring(spaced, _HARD)
-    hard = " ".join(tokens.prose("\n".join([*pieces.filter(is_hard).to_pylist(), ""])))
+    cut = tokens.segmented if tokenizer == "segmented" else tokens.prose
+    hard = " ".join(cut("\n".join([*pieces.filter(is_hard).to_pylist(), ""])))
     spelled = pa.array(hard.split("\n")[:-1], pa.large_string())
     return pc.ascii_trim_whitespace(pc.replace_with_mask(spaced, is_hard, spelled))
 

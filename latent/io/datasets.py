@@ -15,16 +15,20 @@ from typing import NamedTuple
 import platformdirs
 
 from ..errors import InputError
-from . import files
+from . import files, formats
 
 log = logging.getLogger(__name__)
+
+
+class _Unfit(ValueError):
+    """What was downloaded is not the data."""
 
 
 class Download(NamedTuple):
     url: str
     checksum: str | None
     lines: int | None = None
-    """Where no checksum is published, how many lines the data has in all."""
+    """Where no checksum is published, how many lines but for comments, or edges, it has in all."""
     members: tuple[str, ...] = ("train.txt", "valid.txt", "test.txt")
     """The ends of the names of the files to take from an archive."""
 
@@ -73,15 +77,25 @@ _IMAGES = {
         "bb300cfdad3c16e7a12a480ee83cd310",
     ),
 }
-PLAIN_GRAPHS = {
-    "cora": ("https://github.com/shchur/gnn-benchmark/raw/master/data/npz/cora.npz", 5278),
-    "blogcatalog": ("http://leitang.net/code/social-dimension/data/blogcatalog.mat", 333_983),
+_SNAP = "https://snap.stanford.edu/data/bigdata/communities/"
+_PLAIN_GRAPHS = {
+    "cora": (
+        Download(
+            "https://github.com/shchur/gnn-benchmark/raw/master/data/npz/cora.npz", None, 5278
+        ),
+    ),
+    "blogcatalog": (
+        Download(
+            "https://raw.githubusercontent.com/phanein/deepwalk/master/example_graphs/blogcatalog.mat",
+            "sha256:d4f4fb89ce1ccd4b7e2a183386c000773cc9362cc61f1be5b246a6d9c259da8f",
+        ),
+    ),
     "com-dblp": (
-        "https://snap.stanford.edu/data/bigdata/communities/com-dblp.ungraph.txt.gz",
-        1_049_866,
+        Download(f"{_SNAP}com-dblp.top5000.cmty.txt.gz", None, 5000),
+        Download(f"{_SNAP}com-dblp.ungraph.txt.gz", None, 1_049_866),
     ),
 }
-"""No checksum is published for these, so their undirected edges are counted once they are read."""
+"""The edges come last. A folder that has them is complete, even with no labels."""
 
 DOWNLOADS: dict[str, tuple[Download, ...]] = {
     **{
@@ -90,8 +104,12 @@ DOWNLOADS: dict[str, tuple[Download, ...]] = {
     },
     "fb15k": (Download(f"{_META}starspace/fb15k.tgz", None, 592_213),),
     "codex-s": tuple(
-        Download(f"{_CODEX}{split}.txt", None, lines)
-        for split, lines in {"train": 32_888, "valid": 1827, "test": 1828}.items()
+        Download(f"{_CODEX}{split}.txt", f"sha256:{checksum}")
+        for split, checksum in {
+            "train": "64f93b7f314f3936a6f65739721429db3f6a7c8f5a1e1104ec3bb544f7434f59",
+            "valid": "3831c0e57daef03c3a18cdd1a72e370b496f696c5218883d35c7d2ab8a6a772c",
+            "test": "27127fcb34688c4778e88a39ef3c9b540807da846021e9d9685660ac1838aca1",
+        }.items()
     ),
     **{
         name: tuple(
@@ -104,7 +122,7 @@ DOWNLOADS: dict[str, tuple[Download, ...]] = {
     "cisi": (
         Download(f"{_SMART}cisi/cisi.tar.gz", None, 113_386, ("CISI.ALL", "CISI.QRY", "CISI.REL")),
     ),
-    **{name: (Download(url, None),) for name, (url, _) in PLAIN_GRAPHS.items()},
+    **_PLAIN_GRAPHS,
     **{
         f"fasttext-{language}": (
             Download(f"{_META}fasttext/vectors-wiki/wiki.{language}.vec", None),
@@ -174,7 +192,7 @@ def _download(name: str) -> None:
     """Fetches the files that are absent. A user's own copy may be compressed in any way."""
     folder = root() / name
     absent = [file for file in DOWNLOADS[name] if _is_absent(file, folder)]
-    if name in PLAIN_GRAPHS and "edges" in _stems(folder):
+    if name in _PLAIN_GRAPHS and ("edges" in _stems(folder) or DOWNLOADS[name][-1] not in absent):
         return
     for file in absent:
         try:
@@ -184,6 +202,7 @@ def _download(name: str) -> None:
         except (OSError, ValueError, EOFError, zlib.error, tarfile.TarError) as error:
             cause = getattr(error, "strerror", None) or type(error).__name__
             cause = "its checksum is wrong" if type(error) is ValueError else cause
+            cause = str(error) if isinstance(error, _Unfit) else cause
             urls = " and ".join(file.url for file in absent)
             what = f"{', '.join(file.members)} from {urls}" if file.is_archive else urls
             raise InputError(
@@ -222,19 +241,36 @@ def _fetch(file: Download, folder: Path, scratch: Path) -> None:
     log.info(f"Downloading {file.url}")
     pooch.get_logger().setLevel(logging.WARNING)
     fetched = Path(pooch.retrieve(file.url, file.checksum, file.name, scratch))
-    if not (file.is_archive or file.lines):  # It may be larger than memory.
-        fetched.replace(folder / file.name)
-        return
-    parts = (
-        _members(fetched, file.members) if file.is_archive else {file.name: fetched.read_bytes()}
-    )
-    if set(map(_stem, parts)) != file.stems:
-        raise ValueError("It lacks a file.")
-    if file.lines not in (None, sum(len(part.splitlines()) for part in parts.values())):
-        raise ValueError("It has another number of lines.")
-    for name, content in parts.items():
-        with files.atomic(folder / name) as stream:
-            stream.write(content)
+    with fetched.open("rb") as stream:
+        if formats.by_bytes(stream) in ("HTML", "XML"):
+            raise _Unfit("the address gave a web page")
+    parts = [fetched]
+    if file.is_archive:
+        members = _members(fetched, file.members)
+        if members.keys() != {*file.members}:
+            raise _Unfit("it lacks a file")
+        parts = [scratch / name for name in members]
+        for part in parts:
+            part.write_bytes(members[part.name])
+    if file.lines and (count := sum(map(_count, map(files.find_one, parts)))) != file.lines:
+        raise _Unfit(f"it has {count:,} lines or edges, and not {file.lines:,}")
+    for part in parts:
+        files.make_lasting(part)
+        part.replace(folder / part.name)
+
+
+def _count(file: files.File) -> int:
+    """Its lines but for comments; or the undirected edges in an `.npz`."""
+    if file.suffix != ".npz":
+        with file.open() as stream:
+            return sum(not line.startswith(b"# ") for line in stream)
+    from scipy.sparse import triu  # noqa: PLC0415
+
+    from . import array_files  # noqa: PLC0415
+
+    with files.decoding(file):
+        a = array_files.adjacency(array_files.by_name(file))
+    return triu(a + a.T, 1).nnz
 
 
 def _members(archive: Path, wanted: tuple[str, ...]) -> dict[str, bytes]:

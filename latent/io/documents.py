@@ -10,7 +10,8 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from ..errors import InputError
-from . import datasets, files, parquet, records, roles, tables
+from . import datasets, files, records, tables
+from .tables import roles
 
 _QUERIES = re.compile(r"(?i)\.qry\b|^queries\.")
 _JUDGEMENTS = re.compile(r"(?i)\.rel\b|^(qrels|judge?ments)\b")
@@ -50,12 +51,13 @@ def read(data: Any, queries: Any = None, judgements: Any = None, **options: str)
         elif test := [
             f
             for f in found
-            if len(found) > 1 and re.match(r"test\.(jsonl|csv|tsv|parquet)", f.name)
+            if len(found) > 1 and re.match(r"test(-\d+-of-.*)?\.(jsonl|csv|tsv|parquet)", f.name)
         ]:
             found, queries = [f for f in found if f not in test], queries or test
         data = found
-    relevant = _judgements(judgements, options.get("encoding", "utf-8")) if judgements else {}
-    return Collection(of(data, **options), of(queries, **options) if queries else [], relevant)
+    documents, encoding = of(data, **options), options.get("encoding", "utf-8")
+    relevant = _judgements(judgements, encoding, {d.id for d in documents}) if judgements else {}
+    return Collection(documents, of(queries, **options) if queries else [], relevant)
 
 
 def of(data: Any, encoding: str = "utf-8", text_field: str = "text") -> list[Document]:
@@ -63,7 +65,7 @@ def of(data: Any, encoding: str = "utf-8", text_field: str = "text") -> list[Doc
     if isinstance(data, list | tuple) and all(isinstance(item, os.PathLike) for item in data):
         data = [file for path in data for file in files.find(path)]
     if hasattr(data, "columns"):
-        data = parquet.table(data).to_pylist()
+        data = records.of_frame(data, text_field)
     data = datasets.find(data) if isinstance(data, str | os.PathLike) else data
     if isinstance(data, list) and data and isinstance(data[0], files.File):
         documents = list(_in_files(data, encoding, text_field))
@@ -113,7 +115,8 @@ def _in_files(found: list[files.File], encoding: str, text_field: str) -> Iterat
 
 def _document(item: Any, default_id: str, text_field: str, where: str) -> Document:
     if not isinstance(item, Mapping):
-        return Document(default_id, item.replace("\n", " ") if isinstance(item, str) else item)
+        text = item.replace("\n", " ") if isinstance(item, str) else records.tokens_of(item)
+        return Document(default_id, text)
     name, label = item.get("id", item.get("_id")), item.get("label")
     label = label if label is None or isinstance(label, str) else json.dumps(label, default=str)
     name = default_id if name in (None, "") else str(name)
@@ -134,15 +137,17 @@ def _smart(text: str) -> Iterator[Document]:
         yield Document(name, " ".join(" ".join(kept).split()))
 
 
-def _judgements(source: Any, encoding: str) -> dict[str, set[str]]:
-    """Rows of query and document; or TREC's query, 0, document, grade; or with a grade third."""
+def _judgements(source: Any, encoding: str, ids: set[str]) -> dict[str, set[str]]:
+    """Rows of query, document and any grade; or TREC's query, round, document and grade."""
     file = source if isinstance(source, files.File) else files.find_one(source)
-    listed = tables.arranged(file, roles.JUDGEMENT, 2, encoding)
+    listed = tables.arranged(file, roles.JUDGEMENT, encoding)
     rows = [row for _, row in listed if len(row) > 1 and all(row[:2])]
     if file.suffix == ".rel":  # SMART pads with spaces and tabs alike.
         rows = [" ".join(row).split() for row in rows]
-    if all(len(row) == 4 and row[1] in ("0", "Q0") for row in rows):
-        rows = [[query, *rest] for query, _, *rest in rows]
+    if all(len(row) == 4 for row in rows):  # SMART's have the document second, and two unused.
+        second, third = ({row[i] for row in rows} for i in (1, 2))
+        if second <= {"0", "Q0"} or (third != {"0"} and len(third & ids) >= len(second & ids)):
+            rows = [[query, *rest] for query, _, *rest in rows]
     relevant: dict[str, set[str]] = {}
     for query, document, *rest in (row for row in rows if len(row) > 1):
         if not (len(rest) == 1 and re.fullmatch(_IRRELEVANT, rest[0])):

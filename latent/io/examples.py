@@ -17,7 +17,7 @@ from ..errors import InputError
 from ..pca.moments import blocks
 from ..settings import Dense
 from ..svd import operators
-from . import array_files, columns, datasets, files, images, vectors
+from . import array_files, columns, datasets, files, formats, images, tables, vectors
 
 _TEST = re.compile(r"(?i)(?<![a-z])(test(ing)?|t10k)(?![a-z])")
 _SPLIT = re.compile(r"(?i)(?<![a-z])(train(ing)?|test(ing)?|t10k|val(id(ation)?)?)(?![a-z])")
@@ -175,26 +175,49 @@ def _in_files(found: list[files.File], settings: Dense, wanted: tuple[str, ...])
         examples = _array(images.read(pictures, settings.image_size))
         labels = classes if len(set(classes)) > 1 else None
         return examples._replace(names=names, labels=labels, test=test), names.__getitem__
-    if arrays := [file for file in found if array_files.is_array(file)]:
+    kinds = {file: formats.of(file) for file in found}
+    if arrays := [file for file in found if kinds[file] in formats.ARRAYS]:
         return _arrays([stored for file in arrays for stored in array_files.read(file)])
-    if len(found) == 1 and (vectors.is_declared(found[0]) or _is_glove(found[0], settings)):
+    if listed := [file for file in found if kinds[file] == "libsvm"]:
+        stored, titles = array_files.libsvm(listed, wanted)
+        examples, where = _arrays(stored)
+        return examples._replace(layout=examples.layout._replace(columns=titles)), where
+    is_text = list(kinds.values()) == ["text"]
+    if is_text and (vectors.is_declared(found[0]) or _is_glove(found[0], settings)):
         return _named(*vectors.read(found[0], encoding=settings.encoding))
-    parts = [file for file in found if len(found) == 1 or _SPLIT.search(file.name)]
-    if not parts:
-        raise InputError(f"There are {len(found)} files, such as {found[0]}. Name the one to read.")
-    if unused := [file.name for file in found if file not in parts]:
+    return _tables(inside, settings, wanted)
+
+
+def _tables(inside: Mapping[str, files.File], settings: Dense, wanted: tuple[str, ...]) -> Found:
+    """One file; or those that are named for their split, or as shards."""
+    shards = {path: file for path, file in inside.items() if files.SHARD.search(file.name)}
+    parts = {path: file for path, file in inside.items() if _SPLIT.search(file.name)} | shards
+    parts = parts or dict(zip(inside, files.shards([*inside.values()], "The data"), strict=True))
+    if unused := [path for path in inside if path not in parts]:
         log.info("Files left out: %.1000s", ", ".join(unused))
-    parts.sort(key=lambda file: not file.name.lower().startswith("train"))
-    first = columns.read(parts[0], settings, wanted)
-    tables = [first, *(columns.read(file, settings, first.columns) for file in parts[1:])]
-    return _joined([_table(table) for table in tables], [file.name for file in parts])
+    paths = [
+        path
+        for path in parts
+        if path not in shards or tables.has_rows(parts[path], settings.encoding)
+    ]
+    paths = sorted(
+        paths or parts, key=lambda path: not parts[path].name.lower().startswith("train")
+    )
+    first = columns.read(parts[paths[0]], settings, wanted)
+    if shards:  # One that has a header shows that all have.
+        settings = dataclasses.replace(settings, header=bool(first.columns))
+    each = [first, *(columns.read(parts[path], settings, first.columns) for path in paths[1:])]
+    titles = [path if path in shards else parts[path].name for path in paths]
+    return _joined([_table(table) for table in each], titles)
 
 
 def _is_glove(file: files.File, settings: Dense) -> bool:
     """Whether the opening lines are distinct words, each with ten or more reals after spaces."""
     if file.suffix != ".txt" or settings.columns or settings.ignore or settings.header:
         return False
-    lines = [line for _, line in itertools.islice(files.lines(file, settings.encoding), 50)]
+    lines = [
+        line for _, line in itertools.islice(files.lines(file, settings.encoding, size=1 << 16), 50)
+    ]
     rows = [re.fullmatch(r"(\S+)( -?\d[-+.\de]*){10,} ?", line) for line in lines]
     words = {row[1] for row in rows if row}
     return len(words) == len(lines) and any(map(str.isalpha, words))
@@ -203,7 +226,8 @@ def _is_glove(file: files.File, settings: Dense) -> bool:
 def _arrays(stored: list[array_files.Stored]) -> Found:
     labels = [s for s in stored if s.is_labels and len(stored) > 1]
     parts = [s for s in stored if s.values.ndim > 1 and not s.is_labels] or stored[:1]
-    if len(parts) != 1 and not (parts and all(_SPLIT.search(part.name) for part in parts)):
+    is_named = [_SPLIT.search(part.name) or files.SHARD.search(part.name) for part in parts]
+    if len(parts) != 1 and not (parts and all(is_named)):
         names = ", ".join(part.name for part in parts) or "none"
         raise InputError(f"Expected one array of examples, or train and test; found {names}.")
     parts.sort(key=lambda part: bool(_TEST.search(part.name)))
@@ -211,6 +235,7 @@ def _arrays(stored: list[array_files.Stored]) -> Found:
     def labelled(part: array_files.Stored) -> Found:
         examples = _array(part.values, f"{part.name}: ")
         own = [s.values for s in labels if _SPLIT.findall(s.name) == _SPLIT.findall(part.name)]
+        own = [s.values for s in labels if s.name == f"{part.name} labels"] or own
         own = [values.toarray() if scipy.sparse.issparse(values) else values for values in own]
         own = [np.ravel(values) for values in own if values.shape[:1] == (len(examples.x),)]
         return examples._replace(labels=next(iter(own), None)), lambda i: f"{part.name}, row {i}"

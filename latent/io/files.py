@@ -7,8 +7,9 @@ import hashlib
 import io
 import os
 import posixpath
+import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
@@ -17,17 +18,15 @@ import fsspec
 from fsspec.utils import infer_compression
 
 from ..errors import InputError, suggest
+from . import formats
 
 Location = str | os.PathLike[str]
 
 BLOCK = 1 << 22
 """Characters read at a time."""
 
-_NOT_TEXT = {
-    **dict.fromkeys((".xlsx", ".xls", ".ods"), "a workbook. Save its sheet as CSV"),
-    **dict.fromkeys((".tar", ".tgz", ".7z", ".rar"), "an archive. Unpack it, or use zip"),
-    **dict.fromkeys((".pdf", ".doc", ".docx", ".odt"), "a formatted document. Save it as text"),
-}
+SHARD = re.compile(r"(?i)(^|[-_.])(part|shard)[-_.]?([mr]-)?\d+|\d+-of-\d+")
+"""In the names that Spark, Dask and Hugging Face give to the pieces of one table."""
 
 
 class NotWritten(OSError):
@@ -57,6 +56,10 @@ class File(NamedTuple):
         """Whatever goes wrong while it is open is put down to the file."""
         with decoding(self), self.system.open(self.path, "rb", compression="infer") as stream:
             yield stream
+
+
+class Shards(tuple[File, ...]):
+    """The files that hold one table between them."""
 
 
 @contextlib.contextmanager
@@ -108,6 +111,20 @@ def find_one(location: Location) -> File:
     return found[0]
 
 
+def find_shards(location: Location) -> Shards:
+    return shards(find(location), location)
+
+
+def shards(found: Sequence[File], what: object) -> Shards:
+    """One file, or several that are named as the pieces of a table are."""
+    if len(found) > 1 and not all(SHARD.search(file.name) for file in found):
+        raise InputError(
+            f"{what} has {len(found)} files, such as {found[0]} and {found[1]}. Name the one to "
+            "read, or call the pieces of one table part-0, part-1 and so on."
+        )
+    return Shards(found)
+
+
 def missing(location: Location, others: Sequence[str] = ()) -> InputError:
     """The error for a path that does not exist, with the nearest that does, or one of `others`."""
     path = Path(location)
@@ -145,65 +162,82 @@ def _members(system: fsspec.AbstractFileSystem, path: str, label: str) -> Iterat
 
 
 def _is_hidden(name: str) -> bool:
-    """Or left by a file manager or an open office document."""
-    return name.startswith((".", "__MACOSX", "~$")) or name in ("Thumbs.db", "desktop.ini")
+    """Or left by a file manager, an open office document or Spark."""
+    is_marker = re.fullmatch(r"_(SUCCESS|(common_)?metadata|(committed|started)_\d+)", name)
+    is_desktop = name in ("Thumbs.db", "desktop.ini")
+    return name.startswith((".", "__MACOSX", "~$")) or is_desktop or bool(is_marker)
 
 
-def blocks(file: File, encoding: str = "utf-8", whole: str = "\n") -> Iterator[tuple[int, str]]:
+def blocks(
+    file: File,
+    encoding: str = "utf-8",
+    whole: str = "\n",
+    size: int | None = None,
+    mend: Callable[[str], str] = str,
+) -> Iterator[tuple[int, str]]:
     """The text in blocks, each with the number of its first line, and with "\\n" for line ends.
 
     A block ends after one of the characters in `whole` if it has any, and the last ends a line.
+    `mend` is given a block with bytes that do not decode, as surrogates, before it is refused.
     """
-    if file.suffix in _NOT_TEXT:
-        raise InputError(f"{file} is {_NOT_TEXT[file.suffix]}.")
+    if (kind := formats.by_name(file)) in formats.BINARY:
+        formats.refuse(file, str(kind))
     line, rest = 1, ""
     with file.open() as stream, ThreadPoolExecutor(1) as ahead:  # Decompresses meanwhile.
         try:
             reader = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
-            coming = ahead.submit(reader.read, BLOCK)
+            coming = ahead.submit(reader.read, size or BLOCK)
             while text := coming.result():
-                coming = ahead.submit(reader.read, BLOCK)
+                coming = ahead.submit(reader.read, size or BLOCK)
                 text = rest + text.replace("\ufeff", "")
-                _require_text(text, file, line, encoding)
                 cut = max(map(text.rfind, whole)) + 1 or len(text)
                 text, rest = text[:cut], text[cut:]
-                yield line, text
+                yield line, _checked(text, file, line, encoding, mend)
                 line += text.count("\n")
         except (LookupError, UnicodeError) as error:
             raise InputError(f"{file} cannot be read with encoding={encoding}: {error}") from error
-    yield line, rest + "\n"
+    yield line, _checked(rest + "\n", file, line, encoding, mend)
 
 
-def _require_text(text: str, file: File, line: int, encoding: str) -> None:
-    fault = text.find("\0")
+def _checked(text: str, file: File, line: int, encoding: str, mend: Callable[[str], str]) -> str:
+    if _fault(text) < 0 or (fault := _fault(text := mend(text))) < 0:
+        return text
+    if (kind := formats.of(file)) in formats.BINARY:
+        formats.refuse(file, kind)
+    line += text.count("\n", 0, fault)
+    raise InputError(
+        f"{file}, line {line}: this is not {encoding} text. If it is text in another "
+        "encoding, set `encoding`, to cp1252 or utf-16 for example."
+    )
+
+
+def _fault(text: str) -> int:
+    """The place of a character that text does not hold, or -1."""
     try:
         if not text.isascii():
             text.encode()
     except UnicodeEncodeError as error:
-        fault = error.start
-    if fault >= 0:
-        line += text.count("\n", 0, fault)
-        raise InputError(
-            f"{file}, line {line}: this is not {encoding} text. If it is text in another "
-            "encoding, set `encoding`, to cp1252 or utf-16 for example."
-        )
+        return error.start
+    return text.find("\0")
 
 
-def whole_lines(file: File, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
+def whole_lines(
+    file: File, encoding: str = "utf-8", size: int | None = None, mend: Callable[[str], str] = str
+) -> Iterator[tuple[int, str]]:
     """As `blocks`, but no line is cut however long it is, and a small file is one block."""
-    first = 1
+    first, enough = 1, (size or BLOCK) // 2
     pieces: list[str] = []
-    for line, text in blocks(file, encoding):
-        if pieces and pieces[-1].endswith("\n") and sum(map(len, pieces)) >= BLOCK // 2:
+    for line, text in blocks(file, encoding, size=size, mend=mend):
+        if pieces and pieces[-1].endswith("\n") and sum(map(len, pieces)) >= enough:
             yield first, "".join(pieces)
             first, pieces = line, []
         pieces.append(text)
     yield first, "".join(pieces)
 
 
-def lines(file: File, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
+def lines(file: File, encoding: str = "utf-8", **options: Any) -> Iterator[tuple[int, str]]:
     """Each line that is not blank, with its number."""
-    for first, text in whole_lines(file, encoding):
+    for first, text in whole_lines(file, encoding, **options):
         yield from ((n, line) for n, line in enumerate(text.split("\n"), first) if line.strip())
 
 

@@ -4,7 +4,8 @@ import math
 from typing import NamedTuple
 
 from ..errors import InputError
-from . import files, roles, tables
+from . import files, tables
+from .tables import roles
 
 Analogies = dict[str, list[tuple[str, ...]]]
 Ratings = list[tuple[str, str, float]]
@@ -32,7 +33,7 @@ def read(found: list[files.File], encoding: str = "utf-8") -> Questions:
 
 def _add(questions: Questions, file: files.File, encoding: str) -> None:
     section = name = file.name.partition(".")[0]
-    rows = [row for row in tables.arranged(file, roles.RATING, 3, encoding) if row[1][0][:1] != "#"]
+    rows = [row for row in tables.arranged(file, roles.RATING, encoding) if row[1][0][:1] != "#"]
     begun = False
     for position, (number, row) in enumerate(rows):
         fields = tuple(filter(None, (f.strip('",') for f in (row if row[1:] else row[0].split()))))

@@ -1,17 +1,16 @@
 """Streams texts with their ids and labels: from JSON Lines, or a table with a column of text."""
 
-import itertools
+import contextlib
 import json
+import operator
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ..errors import InputError, suggest
-from . import files, parquet, separators
+from ..errors import InputError, require_choice, suggest
+from . import files, formats, parquet, tables
+from .tables import delimited
 
 TABLE_SUFFIXES = (".csv", ".tsv")
-
-_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-_TITLE_LINES = 10
 
 
 class Record(NamedTuple):
@@ -21,30 +20,54 @@ class Record(NamedTuple):
     fields: Mapping[str, Any]
 
 
-class _Header(NamedTuple):
-    line: int
-    dialect: separators.Dialect
-    keys: list[str]
-
-
 def read(file: files.File, encoding: str, text_field: str) -> Iterator[Record] | None:
     """None if the file holds no records: it is plain text, or a table without that column."""
-    if file.suffix in _JSON_SUFFIXES:
+    reading = tables.Reading(
+        "prose", encoding, is_titles=lambda row: text_field in _keys(row, text_field)
+    )
+    if (kind := formats.by_name(file)) == "JSON":
         return _in_json(file, encoding)
-    if file.suffix == ".parquet":
-        return _in_parquet(file, text_field)
-    if file.suffix not in TABLE_SUFFIXES:
-        return None
-    opening = list(itertools.islice(files.lines(file, encoding), separators.OPENING))
-    header = _named(opening, file, text_field) or _numbered(opening, text_field)
-    return header and _in_table(file, encoding, header)
+    if kind not in ("Parquet", "workbook"):
+        if file.suffix not in TABLE_SUFFIXES:
+            return None
+        if not delimited.titled(delimited.opening(file, encoding), reading):
+            if not text_field.isdecimal():
+                return None
+            reading = reading._replace(header=False)
+    return _in_table(file, reading, text_field)
 
 
-def text_of(fields: Mapping, field: str, where: str) -> str:
-    if not isinstance(fields.get(field), str):
+def of_frame(frame: Any, text_field: str) -> Iterator[dict[str, Any]]:
+    """A data frame's rows, with only the columns that a record can use."""
+    table = parquet.table(frame)
+    keys = _keys(table.column_names, text_field)
+    require_choice("column", text_field, keys, "Set text_field. The data frame has no column")
+    used = [i for i, key in enumerate(keys) if key in (text_field, "id", "_id", "label")]
+    for batch in table.rename_columns(keys).select(used).to_batches(parquet.BATCH):
+        yield from batch.to_pylist()
+
+
+def text_of(fields: Mapping, field: str, where: str) -> str | list[str]:
+    """Prose on one line, or ready tokens."""
+    if isinstance(text := fields.get(field), list):
+        return tokens_of(text)
+    if not isinstance(text, str):
         hint = suggest(field, {str(key) for key in fields} - {field})
         raise InputError(f"{where}: there is no string {field!r}; set text_field.{hint}")
-    return fields[field].replace("\n", " ")
+    return text.replace("\n", " ")
+
+
+def tokens_of(line: Any) -> list[str]:
+    """Ready tokens are strings or whole numbers."""
+    with contextlib.suppress(TypeError):
+        words = line.tolist() if hasattr(line, "tolist") else [*line]
+        if words and not isinstance(words[0], str) and not isinstance(line, bytes):
+            return list(map(str, map(operator.index, words)))
+        if "\n" not in "".join(words):
+            return words
+    raise InputError(
+        f"A line must be a string, whole numbers, or strings with no line break: {line!r:.60}"
+    )
 
 
 def _in_json(file: files.File, encoding: str) -> Iterator[Record]:
@@ -60,51 +83,18 @@ def _in_json(file: files.File, encoding: str) -> Iterator[Record]:
         yield Record(number, where, found)
 
 
-def _in_parquet(file: files.File, text_field: str) -> Iterator[Record]:
-    with parquet.opened(file) as (schema, batches):
-        keys = _keys(schema.names, text_field)
-        rows = (row for batch in batches for row in batch.rename_columns(keys).to_pylist())
-        for number, row in enumerate(rows, 1):
-            yield Record(number, f"{file}, row {number}", row)
+def _in_table(file: files.File, reading: tables.Reading, text_field: str) -> Iterator[Record]:
+    """With no header, the columns are 1, 2 and so on, and the first holds the ids."""
+    for table in tables.stream(file, reading):
+        numbered = [str(i + 1) for i in range(len(table.columns))]
+        numbered[0] = "1" if text_field == "1" else "id"
+        keys = _keys(table.titles, text_field) or numbered
+        rows = zip(*(column.to_pylist() for column in table.columns), strict=True)
+        for number, row in zip(table.numbers.tolist(), rows, strict=True):
+            yield Record(number, f"{table.place} {number}", dict(zip(keys, row, strict=True)))
 
 
 def _keys(titles: list[str], text_field: str) -> list[str]:
     """A table's titles count in any case."""
     keys = [title.strip().lower() for title in titles]
     return [text_field if key == text_field.lower() else key for key in keys]
-
-
-def _named(opening: list[tuple[int, str]], file: files.File, text_field: str) -> _Header | None:
-    """The first line with a column of that name, split in the way that gives it most columns."""
-    dialects = [separators.COMMAS, separators.SEMICOLONS]
-    dialects.insert(0 if file.suffix == ".tsv" else 2, separators.TABS)
-    for number, line in opening[:_TITLE_LINES]:
-        each = [*dialects, separators.find([line])[0]] if "\t" in line else dialects
-        found = [_Header(number, d, _keys(d.split(line), text_field)) for d in each]
-        if found := [header for header in found if text_field in header.keys]:
-            return max(found, key=lambda header: len(header.keys))
-    return None
-
-
-def _numbered(opening: list[tuple[int, str]], text_field: str) -> _Header | None:
-    """With no header, the columns are 1, 2 and so on, and the first holds the ids."""
-    dialect, width = separators.find([line for _, line in opening])
-    dialect, width = (separators.COMMAS, 1) if dialect.separator == " " else (dialect, width)
-    keys = [str(i + 1) for i in range(width)]
-    if text_field not in keys:
-        return None
-    return _Header(0, dialect, keys if text_field == "1" else ["id", *keys[1:]])
-
-
-def _in_table(file: files.File, encoding: str, header: _Header) -> Iterator[Record]:
-    texts = (text.split("\n")[:-1] for _, text in files.whole_lines(file, encoding))
-    lines = itertools.islice(itertools.chain.from_iterable(texts), header.line, None)
-    width = len(header.keys)
-    for number, row in header.dialect.numbered((line + "\n" for line in lines), file, header.line):
-        where = f"{file}, line {number}"
-        cells = [cell.strip() for cell in ([", ".join(row)] if width == 1 else row)]
-        if not any(cells) or (len(cells) < width and cells[0].startswith("# ")):
-            continue
-        if any(cells[width:]) or any(header.keys[len(cells) :]):
-            raise InputError(f"{where}: expected {width} fields, found {len(cells)}.")
-        yield Record(number, where, dict(zip(header.keys, cells, strict=False)))

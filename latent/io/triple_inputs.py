@@ -14,7 +14,7 @@ def given(data: triples.Triples, extras: Mapping[str, Any]) -> dict[str, Any]:
 
     def lasting(part: Any) -> Any:
         if isinstance(part, str | os.PathLike):
-            return files.find_one(part)
+            return files.find_shards(part)
         return list(part) if isinstance(part, Iterator) else part
 
     parts = {**triples.parts(data), **{name: part for name, part in extras.items() if part}}
@@ -24,7 +24,7 @@ def given(data: triples.Triples, extras: Mapping[str, Any]) -> dict[str, Any]:
 def lines(parts: Mapping[str, Any]) -> float:
     """About how many the files have, judged by their first ones. Compressed files have more."""
     total = 0.0
-    for file in (part for part in parts.values() if isinstance(part, files.File)):
+    for file in (f for part in parts.values() if isinstance(part, files.Shards) for f in part):
         with file.open() as stream:
             head = stream.read(1 << 16)
         total += (file.system.size(file.path) or 0) * head.count(b"\n") / max(1, len(head))
@@ -35,8 +35,8 @@ def fingerprint(parts: Mapping[str, Any], **layout: Any) -> str:
     """Of the files' bytes, which is far quicker than reading them as edges."""
     digest = hashlib.sha256()
     for name, part in sorted(parts.items()):
-        if isinstance(part, files.File):
-            items: Iterable = [files.digest(part)]
+        if isinstance(part, files.Shards):
+            items: Iterable = map(files.digest, part)
         elif name in triples.SPLITS:
             items = triples.rows(part, **layout)
         else:

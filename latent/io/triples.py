@@ -14,8 +14,9 @@ import pyarrow as pa
 from jaxtyping import Float, Int
 
 from ..errors import InputError, require_choice
-from . import datasets, files, roles, tables
-from .triple_rows import blocks
+from . import datasets, files, links, tables
+from .links import sources
+from .tables import roles
 
 Triples = files.Location | Iterable[Sequence[Any]] | Mapping[str, Any]
 """A path or data set; rows of (source, relation, destination[, weight]); or a dict of parts."""
@@ -80,7 +81,7 @@ def read(
     """
     given = parts(data)
     entities, relations = numbering(known.entities), numbering(known.relations)
-    edges, weights, splits, weightless = _numbered(given, entities, relations, layout)
+    edges, weights, splits, weightless, sides = _numbered(given, entities, relations, layout)
     edges, summed, part, counts = distinct(edges, weights, splits)
     stale = np.zeros(len(edges), bool) if trained is None else contains(trained, edges)
     counts["overlap_between_splits"] += int(np.count_nonzero(part[stale]))
@@ -89,7 +90,8 @@ def read(
     train, valid, test = (edges[part == i] for i in range(3))
     require_splits(len(train), len(valid), len(test))
     names = known._replace(entities=tuple(entities), relations=tuple(relations))
-    names, types = described(names, given, layout.get("encoding", "utf-8"))
+    names, types = described(names, given, layout.get("encoding", "utf-8"), sides)
+    links.report_spellings(entities)
     seen = np.bincount(train[:, ::2].ravel(), minlength=len(entities)) > 0
     seen[: len(known.entities)] = True
     counts |= {
@@ -107,9 +109,16 @@ def require_splits(train: int, valid: int, test: int) -> None:
         raise InputError(f"There are too few distinct edges: {counts}.")
 
 
-def described(names: Names, given: Mapping[str, Any], encoding: str) -> tuple[Names, np.ndarray]:
-    """`names` with any labels that are `given`, and the number of each entity's type."""
+def described(
+    names: Names, given: Mapping[str, Any], encoding: str, sides: Sequence[str] = ()
+) -> tuple[Names, np.ndarray]:
+    """`names` with any labels that are `given`, and the number of each entity's type.
+
+    With no types given, those of a bipartite graph are the `sides` that start its names.
+    """
     kinds, *labels = (mapping(given.get(name, {}), encoding) for name in _PARTS[3:])
+    if sides and not kinds:
+        kinds = {name: name.partition(":")[0] for name in names.entities}
     merged = (
         old | {name: new[name] for name in present if name in new}
         for present, old, new in zip(names[:2], names[2:], labels, strict=True)
@@ -129,28 +138,46 @@ def contains(known: Edges, edges: Edges) -> np.ndarray:
     return np.isin(wanted, found)
 
 
+def blocks(part: Any, **layout: Any) -> Iterator[links.Block]:
+    """Of files or rows. `layout` has the fields of `links.Options`."""
+    options = links.Options(roles.TRIPLE, **layout)
+    for block in links.blocks(sources.of(part, options), options):
+        yield block._replace(weights=block.weights.astype(np.float32))
+
+
 def rows(part: Any, **layout: Any) -> Iterator[tuple[str, str, str, float]]:
     """The edges of `blocks`, one at a time."""
     for block in blocks(part, **layout):
-        yield from zip(*(column.tolist() for column in block), strict=True)
+        yield from zip(*(column.tolist() for column in block[:4]), strict=True)
+
+
+def all_blocks(given: Mapping[str, Any], layout: dict) -> Iterator[tuple[int, links.Block, int]]:
+    """Each split's number with its blocks, less their edges of weight 0, and the count of those."""
+    sides = None
+    for split, name in enumerate(SPLITS):
+        for block in blocks(given.get(name, ()), **layout):
+            if (sides := block.kinds if sides is None else sides) != block.kinds:
+                raise InputError(f"The columns of {name} are not those of train. Title them alike.")
+            real = block.weights > 0
+            names = (column.filter(real) for column in block[:3])
+            kept = links.Block._make([*names, block.weights[real], sides])
+            yield split, kept, len(real) - len(kept.weights)
 
 
 def _numbered(
     given: Mapping[str, Any], entities: dict[str, int], relations: dict[str, int], layout: dict
-) -> tuple[Edges, np.ndarray, np.ndarray, int]:
-    """The edges as listed, their weights and splits, and how many of weight 0 were left out."""
+) -> tuple[Edges, np.ndarray, np.ndarray, int, Sequence[str]]:
+    """The edges as listed, their weights and splits, the count of weight 0, and any two sides."""
     found = [(np.zeros((0, 3), np.int32), np.zeros(0, np.float32), np.zeros(0, np.int8))]
     weightless = 0
-    for split, name in enumerate(SPLITS):
-        for *names, weights in blocks(given.get(name, ()), **layout):
-            real = weights > 0
-            weightless += int((~real).sum())
-            sources, kinds, destinations = (column.filter(real) for column in names)
-            ends = ids(tables.interleaved([sources, destinations]), entities).reshape(-1, 2)
-            edges = np.stack([ends[:, 0], ids(kinds, relations), ends[:, 1]], 1)
-            found.append((edges, weights[real], np.full(len(edges), split, np.int8)))
+    sides: Sequence[str] = ()
+    for split, block, left_out in all_blocks(given, layout):
+        weightless, sides = weightless + left_out, block.kinds
+        ends = ids(tables.interleaved([block.sources, block.destinations]), entities).reshape(-1, 2)
+        edges = np.stack([ends[:, 0], ids(block.relations, relations), ends[:, 1]], 1)
+        found.append((edges, block.weights, np.full(len(edges), split, np.int8)))
     edges, weights, splits = map(np.concatenate, zip(*found, strict=True))
-    return edges, weights, splits, weightless
+    return edges, weights, splits, weightless, sides
 
 
 def ids(names: pa.StringArray, numbers: dict[str, int]) -> np.ndarray:
@@ -168,19 +195,23 @@ def parts(data: Triples) -> Mapping[str, Any]:
     if not isinstance(data, str | os.PathLike):
         return {"train": data}
     found = datasets.find(data)
-    named: dict[str, files.File] = {}
-    for file in found:
-        stem = re.sub(r"(?<![a-z])(validation|val|dev)(?![a-z])", "valid", file.name.lower())
-        stem = re.sub(r"(train|test)ing", r"\1", stem)
+    is_openke = any(file.name.startswith("train2id") for file in found)
+    named: dict[str, list[files.File]] = {}
+    for file, path in zip(found, files.relative(found), strict=True):
+        stem = (path if files.SHARD.search(file.name) else file.name).lower()
+        stem = re.sub(r"(?<![a-z])(validation|val|dev)(?![a-z])", "valid", stem)
+        stem = re.sub(r"(train|valid|test)(ing|2id)", r"\1", stem)
+        stem = re.sub(r"^(entity|relation)2id", r"\1_labels", stem) if is_openke else stem
         if match := re.search(rf"(?<![a-z])({'|'.join(_PARTS)})(?![a-z0-9])", stem):
-            if match[1] in named:
-                raise InputError(f"Both {named[match[1]]} and {file} look like {match[1]}.")
-            named[match[1]] = file
-    if len(found) > 1 and "train" not in named:
+            named.setdefault(match[1], []).append(file)
+    unused = sorted({*found}.difference(*named.values()), key=str)
+    if len(found) == 1 or (not named and all(files.SHARD.search(file.name) for file in found)):
+        return {"train": files.Shards(found)}
+    if "train" not in named:
         raise InputError(f"{data} has {len(found)} files, and none is called train.")
-    if len(found) > 1 and (unused := [file for file in found if file not in named.values()]):
+    if unused:
         log.warning("Not read: %s", ", ".join(file.name for file in unused))
-    return named if len(found) > 1 else {"train": found[0]}
+    return {name: files.shards(some, f"The part {name}") for name, some in named.items()}
 
 
 def numbering(names: Sequence[str]) -> dict[str, int]:
@@ -212,11 +243,15 @@ def _hold_out(part: np.ndarray, pool: np.ndarray, seed: int) -> None:
 
 def mapping(part: Any, encoding: str = "utf-8") -> Mapping[str, str]:
     """A table's second column by its first."""
-    part = files.find_one(part) if isinstance(part, str | os.PathLike) else part
+    part = files.find_shards(part) if isinstance(part, str | os.PathLike) else part
     table: Iterable[tuple[str, Any]]
-    if isinstance(part, files.File):
-        listed = tables.arranged(part, roles.PROPERTY, 2, encoding, whole_tail=True)
-        table = ((f"{part}, line {n}: ", row) for n, row in listed if len(row) > 1 and all(row[:2]))
+    if isinstance(part, files.Shards):
+        table = (  # OpenKE has each name before its id.
+            (f"{file}, line {n}: ", row[1::-1] if "2id." in file.name else row)
+            for file in part
+            for n, row in tables.arranged(file, roles.PROPERTY, encoding, splits=1)
+            if len(row) > 1 and all(row[:2])
+        )
     else:
         table = (("", row) for row in (part.items() if isinstance(part, Mapping) else part))
     found: dict[str, str] = {}

@@ -19,6 +19,10 @@ _HEAD = 1 << 16
 _FASTTEXT = (793712314).to_bytes(4, "little")
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")
 _NAME_BYTES = 1 << 16
+_CUT = re.compile(
+    r"(?m)^([^\s\udc80-\udcff]{12,})(?:[\udcc2-\udcf4][\udc80-\udcbf]{0,2})(?=[ \t]|$)"
+)
+_UNFIT = re.compile(r"[\0\n\udc80-\udcff]")
 
 
 def holds(file: files.File) -> bool:
@@ -26,7 +30,11 @@ def holds(file: files.File) -> bool:
     with file.open() as stream:
         head = stream.read(_HEAD)
     if head.startswith(_FASTTEXT):
-        raise InputError(f"{file} is a fastText model. Give the .vec file that goes with it.")
+        raise InputError(
+            f"{file} is a fastText model. Give the .vec file that goes with it, or load it in "
+            "Python: `x = gensim.models.fasttext.load_facebook_vectors(path)`, "
+            "`Embedding(x.index_to_key, x.vectors)`."
+        )
     if not (header := HEADER.match(head)):
         return False
     dim, body = int(header[2]), head[header.end() :].lstrip()
@@ -52,9 +60,23 @@ def read(file: files.File, limit: int | None, encoding: str) -> Named:
         names, numbers, rest = _records(stream, head[header.end() :], wanted, 4 * dim)
         if len(names) < wanted:
             raise InputError(f"{file} ends after {len(names)} of its {count} vectors.")
-        if wanted == count and (rest + stream.read(_HEAD)).strip():
-            raise InputError(f"{file} holds more than the {count} vectors that its header gives.")
-    return _decoded(names, file, encoding), np.frombuffer(numbers, "<f4").reshape(-1, dim)
+        rest += stream.read(_HEAD)
+    found = _decoded(names, numbers, file, encoding)
+    if wanted == count and rest.strip():
+        raise InputError(f"{file} holds more than the {count} vectors that its header gives.")
+    return found, np.frombuffer(numbers, "<f4").reshape(-1, dim)
+
+
+def is_biggraph(rows: list[list[bytes]]) -> bool:
+    """Whether the first row counts entities, relations and dimensions, and the next one fits."""
+    if len(rows) < 2 or len(rows[0]) != 3 or not re.fullmatch(rb"\d{3,40}", b"".join(rows[0])):
+        return False
+    return len(rows[1]) == int(rows[0][2]) + 1 and (len(rows[1]) > 3 or not rows[1][0].isdigit())
+
+
+def uncut(text: str) -> str:
+    """word2vec cuts a long name at a byte. Any half of a character that ends one is dropped."""
+    return _CUT.sub(lambda match: match[1] if len(match[1].encode()) > 40 else match[0], text)
 
 
 def spell(block: np.ndarray) -> Iterable[bytes]:
@@ -96,16 +118,37 @@ def _records(
         data = data[at:] + more
 
 
-def _decoded(names: list[bytes], file: files.File, encoding: str) -> list[str]:
-    """Some writers end a row with a line break, and some do not."""
-    found: list[str] = []
-    try:
-        found.extend(name.lstrip(b"\r\n").decode(encoding) for name in names)
-    except (UnicodeError, LookupError) as error:
+def _decoded(names: list[bytes], numbers: bytearray, file: files.File, encoding: str) -> list[str]:
+    with files.decoding(file):
+        # Some writers end a row with a line break, and some do not.
+        found = [name.lstrip(b"\r\n").decode(encoding, "surrogateescape") for name in names]
+    if all(found) and not _UNFIT.search("".join(found)):
+        return found
+    for row, name in enumerate(found):
+        found[row] = uncut(name)
+        if _UNFIT.search(found[row]) and not (row and _rejoin(names, numbers, found, row)):
+            break
+    if unfit := [row for row, name in enumerate(found) if not name or _UNFIT.search(name)]:
         raise InputError(
-            f"{file}, vector {len(found) + 1}: the name is not {encoding}; set `encoding`."
-        ) from error
-    if not all(found) or "\0" in (text := "".join(found)) or "\n" in text:
-        row = next(i for i, name in enumerate(found) if not name or {"\0", "\n"} & set(name))
-        raise InputError(f"{file}, vector {row + 1}: there is no name, so the file is damaged.")
+            f"{file}, vector {unfit[0] + 1}: the name is not {encoding}, or the file is damaged. "
+            "Set `encoding`, or save it as text."
+        )
     return found
+
+
+def _rejoin(names: list[bytes], numbers: bytearray, found: list[str], row: int) -> bool:
+    """Whether the name before `row` had a space, so that its numbers ran into this name.
+
+    If so, both names and those numbers are mended in place.
+    """
+    size = len(numbers) // len(names)
+    before = slice((row - 1) * size, row * size)
+    data = bytes(numbers[before]) + names[row]
+    for space in re.finditer(b" ", data[: len(names[row])]):
+        parts = data[: space.start()], data[space.end() + size :].lstrip(b"\r\n")
+        more, name = (part.decode(errors="surrogateescape") for part in parts)
+        if name and not _UNFIT.search(more + name):
+            found[row - 1 : row + 1] = f"{found[row - 1]} {more}", name
+            numbers[before] = data[space.end() : space.end() + size]
+            return True
+    return False

@@ -1,10 +1,11 @@
-"""Vectors as text, a name and its numbers a line: word2vec, fastText `.vec` and GloVe.
+"""Vectors as text, a name and its numbers a line: word2vec, fastText, GloVe and PyTorch-BigGraph.
 
 Arrow's arrays are made from buffers and read through DLPack, since its other ways import pandas.
 """
 
 import collections
 import itertools
+import logging
 import re
 from collections.abc import Iterator
 
@@ -14,7 +15,7 @@ import pyarrow.compute as pc
 
 from ..errors import InputError
 from . import files
-from .vector_binary import HEADER, Named, require_dim
+from .vector_binary import HEADER, Named, is_biggraph, require_dim, uncut
 
 Lines = list[tuple[int, str]]
 
@@ -23,15 +24,27 @@ _is_number = re.compile(_NUMBER.encode()).fullmatch
 _SAMPLE = 100
 """The lines that settle the width of a file with no header."""
 
+log = logging.getLogger(__name__)
+
 
 def read(file: files.File, limit: int | None, encoding: str) -> Named:
-    lines = files.lines(file, encoding)
+    lines = files.lines(file, encoding, mend=uncut)
     first = list(itertools.islice(lines, _SAMPLE))
     number, text = first[0] if first else (1, "")
+    rows = [text.encode().split() or [b""] for _, text in first]
     if header := HEADER.match(text.encode() + b"\n"):
         count, dim, first = int(header[1]), int(header[2]), first[1:]
+    elif is_biggraph(rows):
+        (count, _, dim), first = map(int, rows[0]), first[1:]
+        limit = min(count, limit or count)
+        log.info(f"{file}: the relations' vectors, after the {count:,} entities', are left out.")
+    elif _has_no_names(rows):
+        count, dim = None, len(rows[0])
+        numbered = enumerate(itertools.chain(first, lines))
+        first, lines = [], ((number, f"{row} {text}") for row, (number, text) in numbered)
+        log.info(f"{file} has no names, so its rows are called 0, 1 and so on.")
     else:
-        count, dim = None, _width([text.encode().split() or [b""] for _, text in first])
+        count, dim = None, _width(rows)
     require_dim(file, dim, number)
     names, numbers = [], bytearray()
     for block in _blocks(itertools.islice(itertools.chain(first, lines), limit)):
@@ -49,6 +62,13 @@ def spell(block: np.ndarray) -> list[bytes]:
     rows = pa.FixedSizeListArray.from_arrays(numbers.cast(pa.large_string()), block.shape[1])
     rows = rows.cast(pa.list_(pa.large_string()))
     return pc.binary_join(rows, _strings([" "])[0]).cast(pa.large_binary()).to_pylist()
+
+
+def _has_no_names(rows: list[list[bytes]]) -> bool:
+    """Whether all is numbers, and the first column cannot be ids: it has fractions, or repeats."""
+    starts = [row[0] for row in rows]
+    are_ids = all(map(bytes.isdigit, starts)) and 2 * len(set(starts)) > len(starts)
+    return bool(rows) and not are_ids and all(map(_is_number, itertools.chain(*rows)))
 
 
 def _width(rows: list[list[bytes]]) -> int:
@@ -92,10 +112,20 @@ def _parse(lines: Lines, dim: int, file: files.File) -> Named:
     except ValueError:
         pass
     if len(lines) == 1:
+        number, text = lines[0]
+        if (blank := re.match(r"([ \t]+)[ \t]", text)) and len(text.split()) == dim:
+            return [blank[1]], _parse([(number, "_" + text)], dim, file)[1]  # The name is a space.
         raise InputError(f"{file}, line {lines[0][0]}: expected a name and {dim} numbers.")
     half = len(lines) // 2  # Halve the block to find the line at fault.
-    _parse(lines[:half], dim, file), _parse(lines[half:], dim, file)
-    raise InputError(f"{file}, near line {lines[half][0]}: decimal points and commas are mixed.")
+    (names, vectors), (later, more) = (
+        _parse(lines[:half], dim, file),
+        _parse(lines[half:], dim, file),
+    )
+    if not any(map(str.isspace, names + later)):
+        raise InputError(
+            f"{file}, near line {lines[half][0]}: decimal points and commas are mixed."
+        )
+    return names + later, np.concatenate([vectors, more])
 
 
 def _has_no_spare(line: str, dim: int) -> bool:

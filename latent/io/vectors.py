@@ -53,9 +53,11 @@ def repeats(names: Sequence[str]) -> list[int]:
 def is_declared(file: files.File) -> bool:
     """Whether a file's name, or a header that its next line fits, says that it holds vectors."""
     with file.open() as stream:
-        header, row = HEADER.match(stream.readline(100)), stream.readline(1 << 22)
+        first, row = stream.readline(100), stream.readline(1 << 22)
+    header = HEADER.match(first)
     is_glove = "glove" in file.name.lower()
     fits = header and len(row.split()) == int(header[2]) + 1 > 2
+    fits = fits or vector_binary.is_biggraph([first.split(), row.split()])
     return file.suffix in (".bin", ".vec") or is_glove or bool(fits)
 
 

@@ -213,7 +213,7 @@ def test_json_that_python_cannot_hold_names_its_line(tmp_path, line):
 
 
 @pytest.mark.parametrize(
-    ("name", "remedy"), [("a.xlsx", "as CSV"), ("a.tar.gz", "Unpack"), ("a.pdf", "as text")]
+    ("name", "remedy"), [("a.tar.gz", "Unpack"), ("a.pdf", "as text")]
 )
 @pytest.mark.parametrize("read", [rows, graph, triples.read, documents.of, corpus.encode])
 def test_a_format_that_is_not_read_says_what_to_do(tmp_path, name, remedy, read):

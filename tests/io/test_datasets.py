@@ -57,7 +57,7 @@ def test_an_archive_gives_its_splits_and_nothing_else(served, data_dir):
     )
     expected = [str(data_dir / "g" / f"{split}.txt") for split in ("test", "train", "valid")]
     assert [file.path for file in datasets.find("g")] == expected
-    with pytest.raises(InputError, match="checksum"):
+    with pytest.raises(InputError, match="3 lines or edges, and not 4"):
         datasets.find("cut")
 
 

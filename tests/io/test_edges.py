@@ -68,7 +68,7 @@ def test_repeats_and_directions_are_counted(tmp_path):
     ("text", "message"),
     [
         ("a b 1\nb c -1\n", "line 2: the weight"),
-        ("a,b\nb,\n", "line 2: a node has no name"),
+        ("a,b\nb,\n", "line 2: .* field 2 has no name"),
         ("a b\nb c\nc\n", "line 3: expected 2 fields"),
         ("a b 1 2\nb c 1 2\n", "Set `columns`"),
         ("left right\n" + "a b\n" * 30, "may be a header"),
@@ -126,7 +126,7 @@ def test_a_doubtful_header_is_named_and_a_slight_edge_is_kept(tmp_path, caplog):
     assert edges.read([(0, 1, 1e-60), (1, 2, 1.0)], NetMF()).weights.all()
 
 
-@pytest.mark.parametrize("data", [{"ab": ["cd"]}, np.array([[1, np.nan]]), [((0, 0), (0, 1))]])
+@pytest.mark.parametrize("data", [{"ab": ["cd"]}, np.array([[1, np.nan]])])
 def test_what_is_not_rows_of_nodes_is_refused(data):
     with pytest.raises(InputError):
         edges.read(data, NetMF())

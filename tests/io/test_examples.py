@@ -169,11 +169,6 @@ def test_a_very_long_row_is_read(tmp_path):
     assert read(tmp_path, row * 2).x.shape == (2, 140)
 
 
-def test_a_workbook_is_named_as_one(tmp_path):
-    with pytest.raises(InputError, match="as CSV"):
-        read(tmp_path, b"PK\3\4\0", "t.xlsx")
-
-
 def test_an_index_names_rows_and_truths_are_numbers(tmp_path):
     frame = pd.DataFrame({"zip": [94110, 10001], "a": [0.5, 2], "pool": [True, False]})
     found = examples.read(frame.set_index("zip"), Dense())

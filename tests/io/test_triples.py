@@ -42,7 +42,7 @@ def test_parquet_and_opaque_names(tmp_path):
         ("a\tb\tc\nd\te\n", "line 2: expected 3"),
         ("a,b,c\nd,,f\n", "line 2"),
         ("a b c x\n", "line 1: the weight 'x'"),
-        ("a;b;c;1,000\n", "the weight '1,000'"),
+        ("a\tb\tc\t1,000\n", "the weight '1,000'"),
         ("a b c -1\n", "weight"),
         ("who,does,whom\n" + "a,b,c\n" * 30, "line 1.*header"),
         ("", "too few"),

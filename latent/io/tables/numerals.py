@@ -1,11 +1,14 @@
 """Reads numbers from a table's cells, with either decimal mark and a spreadsheet's formatting."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+NUMBER = re.compile(r"\s*-?[\d.,]+([eE][-+]?\d+)?\s*")
 
 _MISSING = r"(?i)^(|na|n/a|#n/a|nan|null|none|\?|-|\.)$"
 _DECORATION = r'\p{Zs}*\p{Sc}\p{Zs}*|^["+\p{Zs}]+|["\p{Zs}]+$|\p{Zs}(\d{3}\b|%)'
@@ -20,10 +23,14 @@ class Parsed(NamedTuple):
     """The cells that are neither a number nor a sign that one is missing."""
 
 
+def is_numeric(kind: pa.DataType) -> bool:
+    return any(is_kind(kind) for is_kind in _NUMERIC)
+
+
 def parse(column: pa.ChunkedArray, mark: str | None) -> Parsed:
     """`mark` is the decimal mark. Without it, a number with a comma is bad."""
     kind, fine = column.type, np.zeros(len(column), bool)
-    if any(is_kind(kind) for is_kind in _NUMERIC):
+    if is_numeric(kind):
         return Parsed(column.cast(pa.float64(), safe=False).to_numpy(), fine)
     if not (pa.types.is_string(kind) or pa.types.is_large_string(kind)):
         return Parsed(np.full(len(column), np.nan), ~fine)
@@ -41,14 +48,6 @@ def parse(column: pa.ChunkedArray, mark: str | None) -> Parsed:
     plain = pc.match_substring_regex(text, _PLAIN)
     values = pc.if_else(plain, text, "nan").cast(pa.float64()).to_numpy()
     return Parsed(values / np.where(percent.to_numpy(), 100, 1), ~pc.or_(plain, missing).to_numpy())
-
-
-def values(column: pa.ChunkedArray) -> np.ndarray:
-    """Of a column on its own, with NaN for any cell that is not a clear number."""
-    found = parse(column, None)
-    if found.bad.any() and column.type == pa.string():
-        found = parse(column, decimal_mark([column.filter(found.bad)], ""))
-    return found.values
 
 
 def is_text(column: pa.ChunkedArray, parsed: Parsed) -> bool:

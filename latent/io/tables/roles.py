@@ -1,6 +1,5 @@
 """What the columns of a table of edges hold, going by their titles."""
 
-import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -30,8 +29,6 @@ JUDGEMENT = {
 }
 PROPERTY = {"entity": r"entity|relation|node|id", "value": r"type|kind|class|label|name|title"}
 
-log = logging.getLogger(__name__)
-
 
 def of(titles: Iterable[str], usual: Mapping[str, str]) -> list[str]:
     """The role in `usual` that each title stands for, or `_`."""
@@ -39,16 +36,8 @@ def of(titles: Iterable[str], usual: Mapping[str, str]) -> list[str]:
     return [next((r for r in usual if re.fullmatch(usual[r], title)), "_") for title in bare]
 
 
-def are_complete(roles: Sequence[str], usual: Mapping[str, str]) -> bool:
-    """Whether each role is there once. A weight need not be."""
-    return all(roles.count(role) == 1 for role in usual if role != "weight")
-
-
 def is_header(fields: Sequence[str], usual: Mapping[str, str]) -> bool:
-    """Whether a row gives every role by name. Single letters are as likely to be nodes."""
-    return are_complete(of(fields, usual), usual) and max(map(len, fields)) > 1
-
-
-def report_unused(titles: Sequence[str], roles: Sequence[str]) -> None:
-    if unused := [t or "the first" for t, role in zip(titles, roles, strict=True) if role == "_"]:
-        log.warning("Columns left out: %s", ", ".join(unused))
+    """Whether a row gives every role but the weight, once. Single letters may as well be nodes."""
+    found = of(fields, usual)
+    is_complete = all(found.count(role) == 1 for role in usual if role != "weight")
+    return is_complete and max(map(len, fields)) > 1
