@@ -63,7 +63,7 @@ def read(data: Any, settings: Any, labels: Any = None, known: Sequence[str] = ()
     if settings.directed and listing.is_undirected:
         back = edges[:, 0] != edges[:, 1]
         edges, weights = np.vstack([edges, edges[back, ::-1]]), np.append(weights, weights[back])
-    listed = len(np.unique(edges[:, 0] * n + edges[:, 1]))
+    listed = 1 + int(np.count_nonzero(np.diff(np.sort(edges[:, 0] * n + edges[:, 1]))))
     edges = edges if settings.directed else np.sort(edges, 1)
     keys, group = np.unique(edges[:, 0] * n + edges[:, 1], return_inverse=True)
     edges = np.stack(np.divmod(keys, n), 1).astype(np.int32)
@@ -72,7 +72,7 @@ def read(data: Any, settings: Any, labels: Any = None, known: Sequence[str] = ()
         "edges_listed_both_ways": listed - len(edges),
         "edges_of_weight_0": int((~real).sum()),
         "self_loops": int((edges[:, 0] == edges[:, 1]).sum()),
-        "isolated_nodes": n - len(np.unique(edges)),
+        "isolated_nodes": n - int(np.count_nonzero(np.bincount(edges.ravel()))),
     }
     classes, of_pair = np.unique(np.array([label for _, label in pairs], str), return_inverse=True)
     rows = pc.index_in(pa.array([node for node, _ in pairs], pa.string()), ids).to_numpy()

@@ -22,6 +22,7 @@ _BY_NAME = {
     "JSON": r"\.(jsonl?|ndjson)",
     "archive": r"\.(tar|tgz|7z|rar)",
     "document": r"\.(pdf|docx?|odt)",
+    "idx": r"(idx\d?\b|-ubyte).*(?<!\.csv|\.tsv|\.txt)",
 }
 _BY_BYTES = {
     "Matrix Market": rb"%%?MatrixMarket",
@@ -59,9 +60,7 @@ BINARY = ("archive", "document", "HDF5", "Arrow", "pickle")
 
 
 def by_name(file: "File") -> str | None:
-    name = file.name.lower().rpartition(file.suffix or " ")[0] + file.suffix
-    if re.search(r"idx\d?\b|-ubyte", file.name) and file.suffix not in (".csv", ".tsv", ".txt"):
-        return "Parquet" if file.suffix == ".parquet" else "idx"
+    name = re.sub(r"\.(gz|bz2|xz|lzma|zst|lz4)$", "", file.name.lower())
     return next((kind for kind, end in _BY_NAME.items() if re.search(f"({end})$", name)), None)
 
 

@@ -244,20 +244,24 @@ def _hold_out(part: np.ndarray, pool: np.ndarray, seed: int) -> None:
 def mapping(part: Any, encoding: str = "utf-8") -> Mapping[str, str]:
     """A table's second column by its first."""
     part = files.find_shards(part) if isinstance(part, str | os.PathLike) else part
-    table: Iterable[tuple[str, Any]]
-    if isinstance(part, files.Shards):
-        table = (  # OpenKE has each name before its id.
-            (f"{file}, line {n}: ", row[1::-1] if "2id." in file.name else row)
-            for file in part
-            for n, row in tables.arranged(file, roles.PROPERTY, encoding, splits=1)
-            if len(row) > 1 and all(row[:2])
-        )
-    else:
-        table = (("", row) for row in (part.items() if isinstance(part, Mapping) else part))
+    if not isinstance(part, files.Shards):
+        return _paired(enumerate(part.items() if isinstance(part, Mapping) else part, 1), "Row")
     found: dict[str, str] = {}
-    for where, (name, value, *_) in table:
+    for file in part:
+        listed = tables.arranged(file, roles.PROPERTY, encoding, splits=1)
+        step = -1 if "2id." in file.name else 1  # OpenKE has each name before its id.
+        pairs = ((n, row[:2][::step]) for n, row in listed if len(row) > 1 and row[0] and row[1])
+        found |= _paired(pairs, f"{file}, line")
+    return found
+
+
+def _paired(rows: Iterable[tuple[int, Any]], place: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for number, (name, value, *_) in rows:
         if (first := found.setdefault(str(name), str(value))) != str(value):
-            raise InputError(f"{where}{name!r} is given as both {first!r} and {value!r}.")
+            raise InputError(
+                f"{place} {number}: {name!r} is given as both {first!r} and {value!r}."
+            )
     return found
 
 

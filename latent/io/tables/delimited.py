@@ -40,7 +40,6 @@ class Reading(NamedTuple):
 
 class Dialect(NamedTuple):
     separator: str
-    """A line end stands for none."""
     quoted: bool
     """Whether quotes enclose fields, or are characters like any other."""
 
@@ -48,6 +47,10 @@ class Dialect(NamedTuple):
     def is_blanks(self) -> bool:
         """Whether any run of spaces and tabs separates."""
         return self == (" ", False)
+
+
+_NONE = Dialect("\n", True)
+"""For a single column of prose."""
 
 
 class Block(NamedTuple):
@@ -94,7 +97,7 @@ def blocks(file: files.File, reading: Reading) -> Iterator[Block]:
         block = Block(numbers, _split(lines, text, dialect, reading.splits), dialect.separator)
         wanted = pc.binary_length(pc.ascii_trim(lines, dialect.separator + " \t")).to_numpy() > 0
         wanted[0] &= not (first == 1 and lines[0].as_py().startswith("sep="))  # Excel's.
-        if "#" in text or "%" in text:
+        if text[0] in "#%" or "\n#" in text or "\n%" in text:
             wanted &= ~_comments(lines, block, width, reading.holds)
             start = -1 if has_begun else int(wanted.argmax())
             _report_comments(file, block, ~wanted & (np.arange(len(lines)) > start), width)
@@ -109,7 +112,7 @@ def opening(file: files.File, encoding: str) -> list[str]:
     """The first lines that can show a table's form."""
     lines = (
         match[0]
-        for _, text in files.whole_lines(file, encoding, size=1 << 16)
+        for _, text in files.whole_lines(file, encoding, size=1 << 13)
         for match in re.finditer(r"(?m)^(?![#%] |sep=|[ \t,;]*$).+", text)
     )
     return list(itertools.islice(lines, OPENING))
@@ -121,7 +124,7 @@ def titled(lines: Sequence[str], reading: Reading) -> tuple[Dialect, int] | None
         each = ((dialect, _rows([line], dialect)) for dialect in _dialects([line])[0])
         if found := [(d, len(row)) for d, rows in each for row in rows if reading.is_titles(row)]:
             dialect, width = max(found, key=lambda pair: pair[1])
-            return dialect if width > 1 else Dialect("\n", True), width
+            return dialect if width > 1 else _NONE, width
     return None
 
 
@@ -133,19 +136,18 @@ def dialect_of(lines: Sequence[str], reading: Reading) -> tuple[Dialect, int]:
     """
     if reading.holds == "prose" and (found := titled(lines, reading)):
         return found
-    usual, others = (
-        max((_vote(lines, dialect) for dialect in group), key=lambda vote: vote[0])
-        for group in _dialects(lines)
-    )
-    if reading.holds == "prose" and others[1].separator == " ":
-        others = (0, *others[1:])
+    marks, rarer = _dialects(lines)
+    share, dialect, width = max((_vote(lines, d) for d in marks), key=lambda vote: vote[0])
+    if share and (dialect, width) != (marks[-1], 2):
+        return dialect, width
+    rarer = rarer[1:] if reading.holds == "prose" else rarer
+    other = max((_vote(lines, d) for d in rarer), key=lambda vote: vote[0])
+    if not share:
+        return other[1:] if other[0] else (_NONE if reading.holds == "prose" else marks[-1], 1)
+    # Single commas may only stand within fields, as in `a b 1,5`.
     is_decimal = not any(re.search(r"\D,|,\D", line) for line in lines)
-    is_stray = others[0] > usual[0] or (others[0] == usual[0] and is_decimal)
-    if usual[0] and not (usual[1:] == ((",", True), 2) and others[2] > 2 and is_stray):
-        return usual[1:]  # Unless commas only stand within fields, as in `a b 1,5`.
-    return (
-        others[1:] if others[0] else (Dialect("\n" if reading.holds == "prose" else ",", True), 1)
-    )
+    is_stray = other[2] > 2 and (other[0] > share or (other[0] == share and is_decimal))
+    return other[1:] if is_stray else (dialect, width)
 
 
 def _dialects(lines: Sequence[str]) -> tuple[list[Dialect], list[Dialect]]:
@@ -198,15 +200,18 @@ def _unquoted(text: str, dialect: Dialect) -> tuple[str, str]:
     """
     if not (dialect.quoted and '"' in text):
         return text, ""
+    mark = f"\\x{ord(dialect.separator):02x}"
+    lead = "" if dialect.separator == " " else " "  # A quoted field never starts a comment.
+    plain = rf'[^"{mark}\n]*'
+    if pc.match_substring_regex(text, rf'^(?:(?:"{plain}"|{plain})[{mark}\n])*$').as_py():
+        return text.replace('"', lead), ""
     import regex  # noqa: PLC0415
 
-    mark = regex.escape(dialect.separator)
     closed, left_open = rf'((?:[^"]++|"")*+)"(?= *[{mark}\n])', r'(?:[^"\n]++|"")*+(\n)(?s:.*)'
     parts = regex.split(rf'"(?<=(?:^|[{mark}\n]) *")(?:{closed}|{left_open})', text)
     if is_open := bool(parts[-2:-1] == ["\n"]):
         del parts[-3:]
     del parts[2::3]
-    lead = "" if dialect.separator == " " else " "  # A quoted field never starts a comment.
     parts[1::2] = (
         lead + cell.replace('""', '"').replace("\n", "\r").replace(dialect.separator, "\0")
         for cell in parts[1::2]
@@ -248,7 +253,7 @@ def _comments(lines: pa.Array, block: Block, width: int, holds: str) -> np.ndarr
 
 def _report_comments(file: files.File, block: Block, left_out: np.ndarray, width: int) -> None:
     """Those that could be rows."""
-    if len(rows := np.flatnonzero(left_out & (block.filled_widths == width))):
+    if left_out.any() and len(rows := np.flatnonzero(left_out & (block.filled_widths == width))):
         first = block.fields[rows[0]][0].as_py()
         log.warning(f"{file}: left out {len(rows)} rows as comments, such as {first!r:.40}.")
 

@@ -33,21 +33,26 @@ def place(rows: Sequence[list[str]], is_titles: Callable[[list[str]], bool]) -> 
 
 def is_header(top: list[str], below: Columns, of_names: bool, separator: str) -> bool | None:
     """None if the row is unlike those below, and yet could be one of them."""
+    if of_names and not top[0] and len(top) > 2 and all(top[1:]) and is_distinct(below[0]):
+        return True  # As pandas saves an index.
+    is_positions = top == list(map(str, range(len(top))))
+    if of_names and not (len(below[0]) and (is_positions or not shares_names(top, below))):
+        return False
     sample = [column[:_SAMPLE] for column in below]
     chunks = [c for t, rest in zip(top, sample, strict=True) for c in (pa.array([t]), *rest.chunks)]
     cells = pa.chunked_array([pa.concat_arrays(chunks)])
-    parsed = numerals.parse(cells, numerals.decimal_mark(sample, separator))
+    commas = cells.filter(pc.match_substring(cells, ","))
+    parsed = numerals.parse(
+        cells, numerals.decimal_mark([commas], separator) if len(commas) else None
+    )
     values, bad = (x.reshape(len(top), -1).T for x in parsed)
     values = np.where(np.isinf(values), np.nan, values)
     numeric = 2 * np.isfinite(values[1:]).sum(0) >= len(values) - 1
     rows, words = values[:, numeric], bad[0, numeric]
     if of_names:
-        is_indexed = not top[0] and len(top) > 2 and all(top[1:]) and is_distinct(below[0])
-        if is_indexed or (counts_up(values[0], 2) and bad[1:].all(0).any() and len(values) > 1):
+        if words.any() or (is_positions and bad[1:].all(0).any()):
             return True
-        if len(values) == 1 or shares_names(top, below) or not bad[0].any():
-            return False
-        return True if words.any() else None
+        return None if bad[0].any() else False
     if not numeric.any():
         return bool(ID.fullmatch(top[0]))
     if words.any():

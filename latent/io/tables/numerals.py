@@ -61,7 +61,8 @@ def is_text(column: pa.ChunkedArray, parsed: Parsed) -> bool:
 def decimal_mark(cells: Sequence[pa.ChunkedArray], separator: str) -> str | None:
     """What the opening cells show. 1,234 alone shows nothing, unless fields end in semicolons."""
     opening = [chunk for column in cells for chunk in column[:200].chunks]
-    sample = _bare(pa.chunked_array(opening, pa.string()))
+    sample = pa.chunked_array(opening, pa.string()).combine_chunks()
+    sample = _bare(sample.filter(pc.match_substring_regex(sample, "[.,]")))
     points, commas = (_count(sample, _evidence(mark)) for mark in ".,")
     if points or commas:
         return "," if commas > points else "."
