@@ -1,0 +1,260 @@
+"""Streams a knowledge graph to disk: its entities in parts, and a bucket of edges for each pair.
+
+A name's part is a hash of it, so no table of all the names is ever needed. An edge within one part
+goes to any one of that part's buckets. Entities are numbered part after part.
+"""
+
+import collections
+import hashlib
+import itertools
+import re
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ....biggraph.partitions import Pair
+from ....errors import InputError
+from ....io import files, runs, tables, triples, vector_folder
+
+EDGE = np.dtype([("ids", np.int32, 3), ("weight", np.float32), ("split", np.int8)])
+
+_BLOCK = 1 << 21
+"""Edges held at a time, before they are in buckets."""
+
+_NAME_BYTES = 1 << 25
+
+_SCRAMBLED = np.frombuffer(hashlib.shake_128(b"parts").digest(1 << 16), "<u4")
+"""A random word for each byte, at each of 64 places."""
+
+
+class Buckets:
+    """What `write` left in a folder. Buckets hold only the edges to train on."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, summary = folder, runs.read_json(folder / "graph.json")
+        arrays = runs.read_model(folder)
+        self.names, self.counts = triples.Names(**summary["names"]), summary["counts"]
+        self.starts, self.loads = arrays["starts"], arrays["loads"]
+        """The first id of each part, then the count of all; and the edges of each pair."""
+        self.types, self.degrees = arrays["types"], arrays["degrees"]
+        self.valid, self.test = arrays["valid"], arrays["test"]
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        edges = int(np.triu(self.loads).sum()), len(self.valid), len(self.test)
+        return triples.sizes(edges, len(self.types), len(self.names.relations))
+
+    def bucket(self, pair: Pair) -> np.ndarray:
+        found = _read(_bucket(self.folder, pair))
+        if len(found) != self.loads[pair]:
+            raise InputError(f"{_bucket(self.folder, pair)} is damaged. Choose another workdir.")
+        return found
+
+    def edges(self) -> Iterator[triples.Edges]:
+        """Those of train, a bucket at a time; then those of valid and of test."""
+        yield from (self.bucket(pair)["ids"] for pair in _pairs(len(self.loads)))
+        yield from (self.valid, self.test)
+
+
+def write(
+    parts: Mapping[str, Any],
+    folder: Path,
+    count: int,
+    seed: int,
+    admit: Callable[[float], None],
+    **layout: Any,
+) -> None:
+    """Fills a new `folder` with `count` parts. Repeats and splits are as in `triples.read`.
+
+    `admit` is told the edges in the largest bucket before any is loaded, and may refuse them.
+    """
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    relations, weightless, sides = _spill(parts, folder, count, layout)
+    starts = _number(folder, count)
+    _deal(folder, starts)
+    admit(max((p.stat().st_size for p in folder.glob("edges-*")), default=0) / EDGE.itemsize)
+    counts, loads, held = _clean(folder, count)
+    degrees, valid, test = _hold_out(folder, loads, held, starts[-1], seed)
+    triples.require_splits(int(np.triu(loads).sum()), len(valid), len(test))
+    counts |= {
+        "edges_of_weight_0": weightless,
+        "test_edges_with_unseen_entities": int((degrees[test[:, ::2]] == 0).any(1).sum()),
+    }
+    names, types = triples.Names((), relations), np.zeros(starts[-1], np.int32)
+    if sides or parts.keys() - {*triples.SPLITS}:  # Types and labels are held in memory, by name.
+        entities = tuple((folder / "names.txt").read_bytes().decode().split("\n")[:-1])
+        encoding = layout.get("encoding", "utf-8")
+        names, types = triples.described(triples.Names(entities, relations), parts, encoding, sides)
+    runs.write_model(
+        folder, starts=starts, loads=loads, types=types, degrees=degrees, valid=valid, test=test
+    )
+    runs.write_json(
+        folder / "graph.json", {"names": names._replace(entities=())._asdict(), "counts": counts}
+    )
+    for path in folder.iterdir():
+        files.make_lasting(path)
+
+
+def _spill(parts: Mapping[str, Any], folder: Path, count: int, layout: dict) -> tuple:
+    """Lists the edges with their ends' parts for ids, and each part's names as they come.
+
+    It gives the relations, the count of edges of weight 0, and any two sides of the graph.
+    """
+    relations, weightless = triples.numbering(()), 0
+    sides: tuple[str, ...] = ()
+    for split, block, left_out in triples.all_blocks(parts, layout):
+        weightless, sides = weightless + left_out, block.kinds
+        if not len(block.weights):
+            continue
+        names = tables.interleaved([block.sources, block.destinations])
+        ends = pc.binary_join_element_wise(names, "", "\n")
+        owners, edges = _owners(ends, count), np.empty(len(block.weights), EDGE)
+        edges["ids"][:, ::2] = owners.reshape(-1, 2)
+        edges["ids"][:, 1] = triples.ids(block.relations, relations)
+        edges["weight"], edges["split"] = block.weights, split
+        _append(folder / "listed", edges)
+        for part, places in _grouped(owners):
+            _append(folder / f"ends-{part}", _text(ends.take(places))[0])
+    return tuple(relations), weightless, sides
+
+
+def _owners(names: pa.StringArray, count: int) -> np.ndarray:
+    text, offsets = _text(names)
+    places = np.arange(len(text), dtype=np.int32) - np.repeat(offsets[:-1], np.diff(offsets))
+    hashes = np.add.reduceat(
+        _SCRAMBLED.take((places & 63) << 8 | text), offsets[:-1], dtype=np.uint32
+    )
+    return (hashes % count).astype(np.uint16)
+
+
+def _number(folder: Path, count: int) -> np.ndarray:
+    """Writes the distinct names, and turns each part's list of names into one of ids."""
+    starts = [0]
+    for part in range(count):
+        text = np.zeros(0, np.uint8)  # The distinct names so far, whose ids their order fixes.
+        with (folder / f"ends-{part}").open("a+b") as stream:
+            stream.seek(0)
+            # Blocks grow with those names, so that going over them again stays a small cost.
+            while block := stream.read(max(_NAME_BYTES, 2 * len(text))) + stream.readline():
+                known = len(_lines(text))
+                encoded = _lines(
+                    np.append(text, np.frombuffer(block, np.uint8))
+                ).dictionary_encode()
+                text = _text(encoded.dictionary, np.int64)[0]
+                if starts[-1] + len(encoded.dictionary) >= 1 << 31:
+                    raise InputError(f"A graph may have {(1 << 31) - 1:,} entities.")
+                _append(folder / f"ids-{part}", encoded.indices.to_numpy()[known:] + starts[-1])
+        (folder / f"ends-{part}").unlink()
+        if re.search(rb"[\r\0]|\xef\xbb\xbf", text.data):
+            vector_folder.require_storable(text.tobytes().decode().split("\n")[:-1])
+        _append(folder / "names.txt", text)
+        starts.append(starts[-1] + len(_lines(text)))
+    pa.default_memory_pool().release_unused()
+    return np.array(starts)
+
+
+def _deal(folder: Path, starts: np.ndarray) -> None:
+    """Gives the listed edges their ids, and puts each in its bucket."""
+    count, taken = len(starts) - 1, collections.Counter[int]()
+    for first in itertools.count(0, _BLOCK):
+        edges = _read(folder / "listed", EDGE, first, _BLOCK)
+        if not len(edges):
+            break
+        owners = edges["ids"][:, ::2].astype(np.uint16)
+        ids = np.empty(owners.size, np.int32)
+        for part, places in _grouped(owners.ravel()):
+            ids[places] = _read(folder / f"ids-{part}", np.int32, taken[part], len(places))
+            taken[part] += len(places)
+        edges["ids"][:, ::2] = ids.reshape(-1, 2)
+        a, b = owners.T.astype(int)
+        b = np.where(a == b, (a + 1 + edges["ids"].sum(1) % (count - 1)) % count, b)
+        keys = np.minimum(a, b) * count + np.maximum(a, b)
+        for key, places in _grouped(keys.astype(np.uint16)):
+            _append(_bucket(folder, divmod(key, count)), edges.take(places))
+    for path in (folder / "listed", *folder.glob("ids-*")):
+        path.unlink(missing_ok=True)
+
+
+def _clean(folder: Path, count: int) -> tuple[dict[str, int], np.ndarray, np.ndarray]:
+    """Keeps each edge once, and takes out the held-out ones. All its copies are in one bucket."""
+    counts, loads, held = collections.Counter[str](), np.zeros((count, count), np.int64), []
+    for pair in _pairs(count):
+        listed = _read(_bucket(folder, pair))
+        ids, weights, splits, found = triples.distinct(
+            listed["ids"], listed["weight"], listed["split"]
+        )
+        edges = np.empty(len(ids), EDGE)
+        edges["ids"], edges["weight"], edges["split"] = ids, weights, splits
+        counts.update(found, self_loops=int((ids[:, 0] == ids[:, 2]).sum()))
+        _bucket(folder, pair).write_bytes(edges.compress(splits == 0).data)
+        held.append(edges.compress(splits > 0))
+        loads[pair] = loads[pair[::-1]] = len(edges) - len(held[-1])
+    return dict(counts), loads, np.concatenate(held)
+
+
+def _hold_out(folder: Path, loads: np.ndarray, held: np.ndarray, entities: int, seed: int) -> tuple:
+    """Fills any split that has no edges from the buckets. It gives the degrees, valid and test."""
+    total, empty = int(np.triu(loads).sum()), [s for s in (2, 1) if s not in held["split"]]
+    size = triples.held_out_size(total)
+    chosen = np.random.default_rng(seed).choice(total, min(total, size * len(empty)), replace=False)
+    splits = np.repeat(empty, size)[: len(chosen)]
+    degrees, found = np.zeros(entities, np.int64), [held]
+    for pair in _pairs(len(loads)):
+        edges, here = _read(_bucket(folder, pair)), (chosen >= 0) & (chosen < loads[pair])
+        edges["split"][chosen[here]] = splits[here]
+        found.append(edges.take(chosen[here]))
+        chosen, edges = chosen - len(edges), edges.compress(edges["split"] == 0)
+        _bucket(folder, pair).write_bytes(edges.data)
+        loads[pair] = loads[pair[::-1]] = len(edges)
+        np.add.at(degrees, edges["ids"][:, ::2].ravel(), 1)
+    held = np.concatenate(found)
+    degrees = degrees.clip(max=2**31 - 1).astype(np.int32)
+    return degrees, *(held["ids"][held["split"] == split] for split in (1, 2))
+
+
+def _grouped(keys: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each key that occurs, with its places in order."""
+    sizes, order = np.bincount(keys), np.argsort(keys, kind="stable")
+    ends = np.cumsum(sizes)
+    return (
+        (key, order[ends[key] - sizes[key] : ends[key]]) for key in np.flatnonzero(sizes).tolist()
+    )
+
+
+def _lines(text: np.ndarray) -> pa.Array:
+    """Each with its newline."""
+    offsets = np.append(0, np.flatnonzero(text == ord("\n")) + 1)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text)]
+    return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+
+
+def _text(names: pa.Array, kind: Any = np.int32) -> tuple[np.ndarray, np.ndarray]:
+    """The bytes of a new array of names, and where each begins."""
+    offsets = np.frombuffer(names.buffers()[1], kind, len(names) + 1)
+    return np.frombuffer(names.buffers()[2] or b"", np.uint8, offsets[-1]), offsets
+
+
+def _pairs(count: int) -> Iterator[Pair]:
+    return itertools.combinations(range(count), 2)
+
+
+def _bucket(folder: Path, pair: Pair) -> Path:
+    return folder / f"edges-{min(pair)}-{max(pair)}"
+
+
+def _append(path: Path, values: np.ndarray) -> None:
+    with path.open("ab") as stream:
+        stream.write(values.data)
+
+
+def _read(path: Path, kind: Any = EDGE, first: int = 0, count: int = -1) -> np.ndarray:
+    """A file that nothing was appended to is empty."""
+    if not path.exists():
+        return np.zeros(0, kind)
+    return np.fromfile(path, kind, count, offset=first * np.dtype(kind).itemsize)
