@@ -67,7 +67,7 @@ def read(source: Any, settings: Dense, wanted: Sequence[str] = ()) -> Table:
     is_sheet = is_file and formats.of(source) != "Parquet"
     cells = _sheet(source, settings, wanted) if is_sheet else _frame(source, settings)
     if not cells.columns or not len(cells.columns[0]):
-        raise InputError(f"{source if is_file else 'The table'} has no rows.")
+        raise tables.NoRows(f"{source if is_file else 'The table'} has no rows.")
     table = _by_title(cells)
     used, ids, labels = _asked(table, cells, settings, wanted if cells.header else ())
     used, ids, labels = _completed(table, cells, settings, used, ids, labels)

@@ -137,7 +137,7 @@ def _blocks(text: Text, encoding: str, text_field: str) -> Iterator[str | list[s
             texts = (records.text_of(item, text_field, "A record") for item in group)
             yield from _blocks(texts, encoding, text_field)
         elif issubclass(kind, str):
-            yield from _joined(group)
+            yield from _joined(map(str, group))
         else:
             lines = ([*filter(None, records.tokens_of(line)), "\n"] for line in group)
             ready = itertools.chain.from_iterable(lines)

@@ -1,5 +1,6 @@
 """Examples as rows of numbers, whatever holds them."""
 
+import contextlib
 import dataclasses
 import itertools
 import logging
@@ -33,6 +34,8 @@ class Layout(NamedTuple):
     columns: tuple[str, ...] = ()
     pixels: bool = False
     """Whether examples are images with values from 0 to 1."""
+    means: tuple[float, ...] = ()
+    """Of the training rows, if they fill missing numbers."""
 
     @property
     def column_names(self) -> tuple[str, ...]:
@@ -104,7 +107,7 @@ def read(data: Any, settings: Dense, like: Layout | None = None, missing: bool =
     """From files, a data set, an array, a dict like an `.npz`, a data frame or an `Embedding`.
 
     With `like`, the rows must fit that layout, and columns are matched by name. With `missing`,
-    an empty cell is NaN and no fault.
+    an empty cell is NaN and no fault. So it is under `settings.missing` of `fill`, until `filled`.
     """
     wanted = like.columns if like else ()
     if not isinstance(data, str | os.PathLike):
@@ -114,9 +117,25 @@ def read(data: Any, settings: Dense, like: Layout | None = None, missing: bool =
     found = _fitted(found, like) if like else found
     if found.layout.pixels and found.x.source.dtype == np.uint8 and found.x.source.max() != 1:
         found = found._replace(x=dataclasses.replace(found.x, unit=255))
-    if found.x.source.dtype.kind == "f":
-        _require_finite(found, where, missing)
-    return found
+    how = getattr(settings, "missing", None)
+    if found.x.source.dtype.kind != "f":
+        return found
+    has_gap = _gaps(found, where, missing or bool(how))
+    if how == "drop" and has_gap.any():
+        return _without(found, has_gap)
+    return _with_means(found) if how and like and like.means and not missing else found
+
+
+def filled(examples: Examples, train: np.ndarray) -> Examples:
+    """With the mean of the `train` rows for each missing number. The layout keeps those means."""
+    sums, counts = np.zeros((2, examples.x.shape[1]))
+    for block in examples.x.take(train).blocks():
+        sums, counts = sums + np.nansum(block, 0, float), counts + (block == block).sum(0)
+    if not counts.all():
+        name = examples.layout.column_names[counts.argmin()]
+        raise InputError(f"The column {name!r} has no numbers to train on. Set `ignore`.")
+    layout = examples.layout._replace(means=tuple((sums / counts).tolist()))
+    return _with_means(examples._replace(layout=layout))
 
 
 Found = tuple[Examples, Callable[[int], str]]
@@ -178,20 +197,16 @@ def _tables(inside: Mapping[str, files.File], settings: Dense, wanted: tuple[str
     parts = parts or dict(zip(inside, files.shards([*inside.values()], "The data"), strict=True))
     if unused := [path for path in inside if path not in parts]:
         log.info("Files left out: %.1000s", ", ".join(unused))
-    paths = [
-        path
-        for path in parts
-        if path not in shards or tables.has_rows(parts[path], settings.encoding)
-    ]
-    paths = sorted(
-        paths or parts, key=lambda path: not parts[path].name.lower().startswith("train")
-    )
-    first = columns.read(parts[paths[0]], settings, wanted)
-    if shards:  # One that has a header shows that all have.
-        settings = dataclasses.replace(settings, header=bool(first.columns))
-    each = [first, *(columns.read(parts[path], settings, first.columns) for path in paths[1:])]
-    titles = [path if path in shards else parts[path].name for path in paths]
-    return _joined([_table(table) for table in each], titles)
+    each: dict[str, Found] = {}
+    for path in sorted(parts, key=lambda path: not parts[path].name.lower().startswith("train")):
+        with contextlib.suppress(tables.NoRows) if path in shards else contextlib.nullcontext():
+            table = columns.read(parts[path], settings, wanted)
+            wanted, each[path] = table.columns, _table(table)
+            if shards:  # One that has a header shows that all have.
+                settings = dataclasses.replace(settings, header=bool(wanted))
+    if not each:
+        raise InputError(f"{', '.join(parts):.100}: there are no rows.")
+    return _joined([*each.values()], [p if p in shards else parts[p].name for p in each])
 
 
 def _is_glove(file: files.File, settings: Dense) -> bool:
@@ -285,15 +300,53 @@ def _fitted(examples: Examples, like: Layout) -> Examples:
     return examples._replace(x=x, layout=like)
 
 
-def _require_finite(examples: Examples, where: Callable[[int], str], missing: bool) -> None:
-    x = examples.x
+def _gaps(examples: Examples, where: Callable[[int], str], are_allowed: bool) -> np.ndarray:
+    """Which rows have a missing number. Any number that is too large is refused."""
+    x, has_gap = examples.x, np.zeros(len(examples.x), bool)
     if scipy.sparse.issparse(x.source) and np.isfinite(x.source.data).all():
-        return
+        return has_gap
     for rows in blocks(x):
         block = x[rows]
-        bad = abs(block) > 1e18 if missing else ~(abs(block) <= 1e18)
-        if bad.any():
+        if not (bad := ~(abs(block) <= 1e18)).any():
+            continue
+        has_gap[rows] = bad.any(1)
+        if (bad := bad & ~np.isnan(block) if are_allowed else bad).any():
             row, column = np.argwhere(bad)[0].tolist()
             name = repr(examples.layout.columns[column]) if examples.layout.columns else column
-            fault = "is missing" if np.isnan(block[row, column]) else "is infinite or above 1e18"
-            raise InputError(f"{where(rows.start + row)}: the number in column {name} {fault}.")
+            fault = "is infinite or above 1e18. Mend it, or set `ignore`."
+            if np.isnan(block[row, column]):
+                fault = "is missing. Set `missing` to drop or fill."
+            raise InputError(f"{where(rows.start + row)}: the number in column {name} {fault}")
+    return has_gap
+
+
+def _without(examples: Examples, dropped: np.ndarray) -> Examples:
+    """The other rows keep their names, which may be their numbers."""
+    if dropped.all():
+        raise InputError("Every row has a missing number. Set `missing` to fill, or set `ignore`.")
+    log.warning(f"Dropped {dropped.sum():,} of {len(dropped):,} rows, for their missing numbers.")
+    kept, labels, rest = np.flatnonzero(~dropped), examples.labels, examples.rest
+    if rest:
+        others = [c if isinstance(c, int) else c.take(kept) for c in rest.columns]
+        rest = rest._replace(columns=others)
+    return examples._replace(
+        x=Rows(examples.x.source[kept], np.arange(len(kept))),
+        names=tuple(itertools.compress(examples.row_names, ~dropped)),
+        labels=None if labels is None else labels[kept],
+        test=np.flatnonzero(np.isin(kept, examples.test)),
+        rest=rest,
+    )
+
+
+def _with_means(examples: Examples) -> Examples:
+    source, means = examples.x.source, np.array(examples.layout.means)
+    is_sparse = scipy.sparse.issparse(source)
+    if not (gaps := np.isnan(source.data if is_sparse else source)).any():
+        return examples
+    log.warning(f"Filled {gaps.sum():,} missing numbers with the training rows' means.")
+    source = source.copy()
+    if is_sparse:
+        source.data[gaps] = means[source.indices[gaps]]
+    else:
+        np.copyto(source, means.reshape(source.shape[1:]), "unsafe", gaps)
+    return examples._replace(x=Rows(source, examples.x.ids))

@@ -159,9 +159,10 @@ def all_blocks(given: Mapping[str, Any], layout: dict) -> Iterator[tuple[int, li
             if (sides := block.kinds if sides is None else sides) != block.kinds:
                 raise InputError(f"The columns of {name} are not those of train. Title them alike.")
             real = block.weights > 0
-            names = (column.filter(real) for column in block[:3])
-            kept = links.Block._make([*names, block.weights[real], sides])
-            yield split, kept, len(real) - len(kept.weights)
+            if not real.all():
+                names = (column.filter(real) for column in block[:3])
+                block = links.Block._make([*names, block.weights[real], sides])
+            yield split, block, len(real) - len(block.weights)
 
 
 def _numbered(

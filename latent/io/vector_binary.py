@@ -126,7 +126,8 @@ def _decoded(names: list[bytes], numbers: bytearray, file: files.File, encoding:
         return found
     for row, name in enumerate(found):
         found[row] = uncut(name)
-        if _UNFIT.search(found[row]) and not (row and _rejoin(names, numbers, found, row)):
+        is_amiss = row and (_UNFIT.search(found[row]) or not found[row - 1])
+        if is_amiss and not _rejoin(names, numbers, found, row):
             break
     if unfit := [row for row, name in enumerate(found) if not name or _UNFIT.search(name)]:
         raise InputError(

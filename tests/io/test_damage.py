@@ -93,6 +93,16 @@ SAMPLES = [
     ("rows.tsv", rows, pd.DataFrame(X / 4).to_csv(sep="\t").encode()),
     ("graph.csv", graph, TABLE),
     ("graph.txt", graph, b"# A graph\n1 2\n2 3\n3 1\n"),
+    ("rows.mtx", rows, b"%%MatrixMarket matrix coordinate real general\n3 2 2\n1 1 2\n3 2 .5\n"),
+    ("rows.svm", rows, b"+1 1:0.5 3:2\n-1 2:1.5\n"),
+    ("graph.edgelist", graph, b"a b {'weight': 2}\nb c {}\n"),
+    ("graph.adjlist", graph, b"# A graph\n1 2 3\n2 3\n3\n"),
+    ("graph.net", graph, b'*Vertices 2\n1 "a b"\n2 c\n*Edges\n1 2 0.5\n'),
+    ("graph.gml", graph, b"graph [ node [ id 1 ] node [ id 2 ] edge [ source 1 target 2 ] ]"),
+    ("out.graph", graph, b"% bip weighted\n1 1 2 99\n1 2 3 98\n"),
+    ("users.csv", graph, b"userId,movieId,rating,timestamp\n1,1,4,99\n1,2,3,98\n"),
+    ("train2id.txt", triples.read, b"3\n0 1 0\n1 2 0\n2 0 1\n"),
+    ("facts.ttl", triples.read, b'@prefix e: <e:> . e:a e:r e:b, [ e:s "x"@en ] .'),
     ("labels.csv", labels, b"node,label\na,x\nb,y\nc,x\n"),
     ("triples.csv", triples.read, TABLE),
     ("triples.tsv", triples.read, b"a\tr\tb\nb\tr\tc\nc\ts\ta\na\ts\tc\n"),
@@ -172,7 +182,8 @@ def test_a_garbled_array_behind_a_sound_checksum_is_read_or_refused(tmp_path, ki
         outcome(rows, tmp_path / "x.npz", zipped(members | {name: content}))
 
 
-SIZED = [s for s in SAMPLES if not s[0].endswith(("csv", "tsv", "txt", "jsonl", "all", "tiff"))]
+TEXT = ("csv", "tsv", "txt", "jsonl", "all", "tiff", "svm", "list", "net", "graph", "ttl")
+SIZED = [s for s in SAMPLES if not s[0].endswith(TEXT)]
 
 
 @pytest.mark.parametrize(("name", "read", "content"), SIZED, ids=[s[0] for s in SIZED])
@@ -213,9 +224,7 @@ def test_json_that_python_cannot_hold_names_its_line(tmp_path, line):
     assert "line 2" in outcome(documents.of, tmp_path / "t.jsonl", content)
 
 
-@pytest.mark.parametrize(
-    ("name", "remedy"), [("a.tar.gz", "Unpack"), ("a.pdf", "as text")]
-)
+@pytest.mark.parametrize(("name", "remedy"), [("a.tar.gz", "Unpack"), ("a.pdf", "as text")])
 @pytest.mark.parametrize("read", [rows, graph, triples.read, documents.of, corpus.encode])
 def test_a_format_that_is_not_read_says_what_to_do(tmp_path, name, remedy, read):
     assert remedy in outcome(read, tmp_path / name, gzip.compress(bytes(99)))

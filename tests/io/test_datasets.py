@@ -4,6 +4,7 @@ import http.server
 import tarfile
 import threading
 
+import numpy as np
 import pytest
 
 from latent import InputError
@@ -66,3 +67,24 @@ def test_mistyped_names_and_paths_get_the_nearest(served):
         datasets.find("tinny")
     with pytest.raises(InputError, match=r"Did you mean 'tiny\.txt'"):
         datasets.find(served.with_name("tny.txt"))
+
+
+def test_a_web_page_is_not_kept_as_data(served, data_dir):
+    served.write_text("<!DOCTYPE html>\n<html><body>This domain is for sale</body></html>")
+    datasets.DOWNLOADS["tiny"] = (datasets.DOWNLOADS["tiny"][0]._replace(checksum=None),)
+    with pytest.raises(InputError, match="gave a web page"):
+        datasets.find("tiny")
+    assert not (data_dir / "tiny/tiny.txt").exists()
+
+
+def test_a_graphs_edges_are_counted_before_it_is_kept(served, data_dir):
+    parts = {"data": [1, 1, 1], "indices": [1, 0, 2], "indptr": [0, 1, 3, 3], "shape": [3, 3]}
+    np.savez(served.with_name("g.npz"), **{f"adj_{name}": x for name, x in parts.items()})
+    url = datasets.DOWNLOADS["tiny"][0].url.replace("tiny.txt", "g.npz")
+    datasets.DOWNLOADS.update(
+        g=(datasets.Download(url, None, 2),), cut=(datasets.Download(url, None, 3),)
+    )
+    assert [file.name for file in datasets.find("g")] == ["g.npz"]
+    with pytest.raises(InputError, match="2 lines or edges"):
+        datasets.find("cut")
+    assert not (data_dir / "cut/g.npz").exists()

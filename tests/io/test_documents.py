@@ -1,10 +1,14 @@
 import json
+from unittest import mock
 
+import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from latent import InputError
-from latent.io import corpus, documents
+from latent.io import corpus, documents, files
 
 
 def test_a_smart_collection_brings_its_queries_and_judgements(tmp_path):
@@ -85,3 +89,44 @@ def test_a_faulty_table_names_its_line(tmp_path, text, message):
 def test_a_header_gives_the_order_of_judgements(tmp_path):
     (tmp_path / "j.csv").write_text("Graded\nnote,grade,Doc ID,Query ID\n,2,a,q\nhm,0.0,b,q\n")
     assert documents.read(["x"], judgements=tmp_path / "j.csv").judgements == {"q": {"a"}}
+
+
+def test_trecs_second_field_may_be_any_round(tmp_path):
+    (tmp_path / "j.txt").write_text("1 4.5 doc7 2\n1 0.5 doc8 0\n")
+    found = documents.read({"doc7": "a", "doc8": "b"}, judgements=tmp_path / "j.txt")
+    assert found.judgements == {"1": {"doc7"}}
+
+
+def test_a_data_frame_gives_the_words_of_its_column():
+    frame = pd.DataFrame({"Review Text": ["soft coat", "soft hat"], "Stars": [5, 1]})
+    names = corpus.encode(frame, text_field="Review Text").vocabulary.names
+    assert names == ("soft", "coat", "hat")
+    with pytest.raises(InputError, match="Set text_field"):
+        corpus.encode(frame)
+
+
+def test_whole_numbers_are_tokens():
+    for lines in ([[7, 8], [7, 0]], np.array([[7, 8], [7, 0]]), [{"text": [7, 8, 7, 0]}]):
+        assert corpus.encode(lines).vocabulary.names == ("7", "0", "8")
+    assert documents.of([[7, 8]])[0].snippet() == "7 8"
+
+
+def test_chinese_keeps_its_words_if_it_is_segmented():
+    spaced = ["我们 喜欢 北京 。", "他 也 喜欢 Python"]
+    names = corpus.encode(spaced).vocabulary.names
+    assert {*names} == {"我们", "喜欢", "北京", "他", "也", "python"}
+    assert corpus.tokenizer_of(names) == "segmented"
+    for text, tokenizer in [(spaced, "prose"), (["我们喜欢北京。他也喜欢"], None)]:
+        names = corpus.encode(text, tokenizer=tokenizer).vocabulary.names
+        assert "喜" in names and corpus.tokenizer_of(names) == "prose"
+
+
+@given(st.lists(st.text('ab,"\n #', max_size=12), min_size=1, max_size=30))
+def test_quoted_cells_may_straddle_blocks(tmp_path_factory, texts):
+    path = tmp_path_factory.mktemp("t") / "t.csv"
+    pd.DataFrame({"text": texts, "label": "x"}).to_csv(path, index=False)
+    with mock.patch.object(files, "BLOCK", 16):
+        found = documents.of(path)
+    assert [d.text.split() for d in found] == [text.split() for text in texts]
+    starts = np.cumsum([2] + [1 + text.count("\n") for text in texts[:-1]])
+    assert [d.id for d in found] == list(map(str, starts))

@@ -33,7 +33,7 @@ def edges(graph: Any, usual: Mapping[str, str]) -> tuple[list[str], list[str], I
         raise InputError("Two nodes print alike, as 1 and '1' do. Use networkx.relabel_nodes.")
     keys = sorted({str(key) for *_, held in graph.edges(data=True) for key in held})
     by_role = dict(zip(roles.of(keys, usual), keys, strict=True))  # `weight` sorts last, and wins.
-    used = [role for role in ("relation", "weight") if role in by_role]
+    used: list[str] = [role for role in ("relation", "weight") if role in by_role]
     wanted = [(by_role[role], 1 if role == "weight" else None) for role in used]
     rows = (
         (names[a], names[b], *(held.get(key, default) for key, default in wanted))

@@ -21,6 +21,10 @@ Row = tuple[int, list[str]]
 log = logging.getLogger(__name__)
 
 
+class NoRows(InputError):
+    """A table is empty, as one of several shards may be."""
+
+
 class Table(NamedTuple):
     """All of a table's rows, or some that follow one another."""
 
@@ -64,7 +68,7 @@ class Table(NamedTuple):
 def read(file: files.File, reading: Reading) -> Table:
     """All of a file of text or a workbook, without its empty columns."""
     if not (parts := list(stream(file, reading))):
-        raise InputError(f"{file} holds no rows.")
+        raise NoRows(f"{file} holds no rows.")
     columns = [
         pa.chunked_array([chunk for column in pieces for chunk in column.chunks])
         for pieces in zip(*(part.columns for part in parts), strict=True)
@@ -118,11 +122,6 @@ def arranged(
     layout = roles.of(opening[top], usual)
     order = [layout.index(role) for role in usual if role in layout]
     return [(n, [row[i] if i < len(row) else "" for i in order]) for n, row in found[top + 1 :]]
-
-
-def has_rows(file: files.File, encoding: str) -> bool:
-    """Some of a table's shards may be empty."""
-    return any(True for _ in stream(file, Reading("names", encoding)))
 
 
 def interleaved(columns: Sequence[pa.Array]) -> pa.Array:

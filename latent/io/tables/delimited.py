@@ -97,12 +97,13 @@ def blocks(file: files.File, reading: Reading) -> Iterator[Block]:
         block = Block(numbers, _split(lines, text, dialect, reading.splits), dialect.separator)
         wanted = pc.binary_length(pc.ascii_trim(lines, dialect.separator + " \t")).to_numpy() > 0
         wanted[0] &= not (first == 1 and lines[0].as_py().startswith("sep="))  # Excel's.
-        if text[0] in "#%" or "\n#" in text or "\n%" in text:
+        if "#" in text or "%" in text:
             wanted &= ~_comments(lines, block, width, reading.holds)
             start = -1 if has_begun else int(wanted.argmax())
             _report_comments(file, block, ~wanted & (np.arange(len(lines)) > start), width)
             if start > 0 and reading.holds == "numbers" and reading.header is not False:
-                wanted[start - 1] = _heads(*block.fields[start - 1 : start + 1].tolist(), dialect)
+                above, row = block.fields[start - 1 : start + 1].tolist()
+                wanted[start - 1] = _heads(above, row, dialect)
         if wanted.any():
             has_begun = True
             yield block if wanted.all() else _filtered(block, wanted)
@@ -243,8 +244,7 @@ def _comments(lines: pa.Array, block: Block, width: int, holds: str) -> np.ndarr
     Prose may start so too, and then a full row is none.
     """
     marked, spaced = (
-        pc.match_substring_regex(lines, start).to_numpy(zero_copy_only=False)
-        for start in ("^[#%]", "^[#%] ")
+        np.any([pc.starts_with(lines, sign + space) for sign in "#%"], 0) for space in ("", " ")
     )
     if holds == "prose":
         return spaced & (block.widths < width)
