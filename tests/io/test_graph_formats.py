@@ -101,6 +101,11 @@ def test_users_and_items_are_two_kinds_of_node(tmp_path, name, text, kinds):
     assert found.types.tolist() == [name.startswith(kinds[1]) for name in found.names.entities]
 
 
+def test_users_and_items_are_found_among_other_columns(tmp_path):
+    path = saved(tmp_path, "id,rating,userId,movieId,note\n9,4,1,1,good\n")
+    assert read(path, directed=True) == {("userId:1", "movieId:1"): 1}
+
+
 def test_a_matrix_that_is_not_square_is_bipartite(tmp_path):
     scipy.io.mmwrite(tmp_path / "g.mtx", scipy.sparse.coo_array([[0, 2, 1], [0, 0, 0]]))
     expected = {("row:0", "column:1"): 1, ("row:0", "column:2"): 0.5}

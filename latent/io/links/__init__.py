@@ -58,7 +58,7 @@ def blocks(listing: Listing, options: Options) -> Iterator[Block]:
             pairs = zip(layout.kinds, ends, strict=True)
             ends = [pc.binary_join_element_wise(kind, end, "") for kind, end in pairs]
         relations = names["relation"] if "relation" in names else pa.repeat(RELATION, len(ends[0]))
-        weights = _weights(table, layout.places.get("weight"), options.decimal)
+        weights = _weights(table, layout.places, options.decimal)
         yield Block(ends[0], relations, ends[1], weights, layout.kinds)
 
 
@@ -109,15 +109,18 @@ def _remembered(seen: pa.StringArray, names: pa.StringArray) -> pa.StringArray:
     return pc.unique(pa.concat_arrays([seen[:_REMEMBERED], names]))
 
 
-def _weights(table: Table, place: int | None, mark: str | None) -> np.ndarray:
-    if place is None:
+def _weights(table: Table, places: dict[str, int], mark: str | None) -> np.ndarray:
+    if "weight" not in places:
         return np.ones(len(table.numbers))
-    column = table.columns[place]
+    column = table.columns[places["weight"]]
     weights = numerals.parse(column, mark or table.decimal_mark([column])).values
     if not (plain := (weights >= 0) & (weights < 1e30)).all():
         row = int(plain.argmin())
         cell = column[row].as_py()
-        remedy = "Set `decimal` to . or ," if "," in str(cell) else "Leave it out of `columns`."
+        by_place = {place: role for role, place in places.items() if role != "weight"}
+        without = ",".join(by_place.get(i, "_") for i in table.filled())
+        remedy = f"Mend it, or set `columns` to {without}"
+        remedy = "Set `decimal` to . or ," if "," in str(cell) else remedy
         raise InputError(
             f"{table.where(row)}: the weight {cell!r:.40} is not a plain number from 0. {remedy}"
         )

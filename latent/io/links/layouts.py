@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -66,7 +66,7 @@ def of(table: Table, options: Options, kinds: tuple[str, ...]) -> Layout:
     doubt = ""
     if options.bipartite is False:
         kinds = ()
-    elif not kinds and (options.bipartite or (is_open and _are_users_and_items(*ends))):
+    elif not kinds and (options.bipartite or (is_open and _users_and_items(ends))):
         is_apart = all(ends) and ends[0] != ends[1] and ":" not in "".join(ends)
         kinds = tuple(ends) if is_apart else ("source", "destination")
     elif not kinds and is_open and not _are_one_kind(*ends):
@@ -88,36 +88,50 @@ def _given(table: Table, options: Options, filled: list[int]) -> dict[str, int]:
 
 def _found(table: Table, options: Options, filled: list[int]) -> dict[str, int]:
     """By the titles if they name both ends, and otherwise by the columns' order."""
-    titles = table.titles or ["?"] * len(table.columns)
-    found, has_relations = roles.of(titles, options.usual), "relation" in options.usual
+    titles, has_relations = table.titles or ["?"] * len(table.columns), "relation" in options.usual
     free = [i for i in filled if titles[i]]
     free[2:] = (i for i in free[2:] if not _TIME.fullmatch(titles[i]))
-    example = "source,relation,destination or " * has_relations + "source,destination,weight"
-    unclear = InputError(
-        f"{table.where(0)} has {len(filled)} fields, and what they hold is not clear. Set "
-        f"`columns` to their roles in order, with _ for one to leave out, as in {example}."
-    )
+    found = roles.of(titles, options.usual)
+    amounts = [i for i in free if _AMOUNT.fullmatch(titles[i])]
+    rated = _users_and_items(titles)
     if _has_ends(found):
-        others = [i for i in free if found[i] == "_" and not _AMOUNT.fullmatch(titles[i])]
-        if found.count("relation") > 1 or (has_relations and "relation" not in found and others):
-            raise unclear
-        return {role: found.index(role) for role in options.usual if role in found}
-    order = list(options.usual)
-    if has_relations and len(free) > 2:
-        first, second, third = (titles[i] for i in free[:3])
-        is_rated = options.bipartite and not table.titles and _numbers(table, free[2]).size
-        if _AMOUNT.fullmatch(third) and found[free[1]] != "relation":
-            order.remove("relation")
-        elif table.is_counted or is_rated or (_are_kinds(first, second) and not _is_id(third)):
-            raise unclear
-    elif has_relations:
-        order.remove("relation")
-    places = dict(zip(order, free, strict=False))
-    is_amiss = any(found[i] not in ("_", role) and titles[i][1:] for role, i in places.items())
-    if is_amiss or not 2 <= len(free) <= len(order):
-        raise unclear
-    is_named = "weight" not in places or _AMOUNT.fullmatch(titles[places["weight"]])
-    return places if is_named or table.place == "Row" else _without_times(table, places)
+        places = {role: found.index(role) for role in options.usual if role in found}
+        others = {*free}.difference(places.values(), amounts)
+        is_clear = found.count("relation") == 1 or not (has_relations and others)
+    elif rated and (len(free) > 3 or amounts) and not (has_relations and "relation" in found):
+        places = dict(zip(roles.EDGE, sorted(rated) + amounts, strict=False))
+        is_clear = not (has_relations and {*free}.difference(rated, amounts))
+    else:
+        is_pair = not has_relations or len(free) == 2 or (len(free) == 3 and free[2] in amounts)
+        order = roles.EDGE if is_pair else roles.TRIPLE
+        places = dict(zip(order, free, strict=False))
+        is_clear = 2 <= len(free) <= len(order) and not _is_amiss(table, options, places, found)
+        if is_clear and places.get("weight") not in (None, *amounts) and table.place != "Row":
+            return _without_times(table, places)
+    if not is_clear:
+        example = "source,relation,destination or " * has_relations + "source,destination,weight"
+        raise InputError(
+            f"{table.where(0)} has {len(filled)} fields, and what they hold is not clear. Set "
+            f"`columns` to their roles in order, with _ for one to leave out, as in {example}."
+        )
+    return places
+
+
+def _is_amiss(table: Table, options: Options, places: dict[str, int], found: list[str]) -> bool:
+    """Whether a title belies the usual order, or the relation may be an item."""
+    if not table.titles:
+        if "relation" not in places:
+            return False
+        is_rated = options.bipartite and _numbers(table, places["destination"]).size
+        return bool(table.is_counted or is_rated)
+    title = {role: table.titles[i] for role, i in places.items()}
+    if len(places) > 2 and _TIME.fullmatch(title["source"]):
+        return True
+    if any(found[i] not in ("_", role) and title[role][1:] for role, i in places.items()):
+        return True
+    if "relation" not in places or found[places["relation"]] == "relation":
+        return False
+    return _are_kinds(title["source"], title["relation"]) and not _is_id(title["destination"])
 
 
 def _without_times(table: Table, places: dict[str, int]) -> dict[str, int]:
@@ -161,12 +175,14 @@ def _is_id(title: str) -> bool:
 
 def _are_kinds(first: str, second: str) -> bool:
     is_bare = not re.search(r"\d", first + second)  # `user_1` is as likely to be a node.
-    return is_bare and (_are_users_and_items(first, second) or (_is_id(first) and _is_id(second)))
+    return is_bare and bool(_users_and_items([first, second]) or all(map(_is_id, (first, second))))
 
 
-def _are_users_and_items(*titles: str) -> bool:
-    stems = set(map(_stem, titles))
-    return "user" in stems and any(map(_ITEM.fullmatch, stems))
+def _users_and_items(titles: Sequence[str]) -> list[int]:
+    """The places of those two columns, if there is one of each."""
+    stems = list(map(_stem, titles))
+    items = [i for i, stem in enumerate(stems) if _ITEM.fullmatch(stem)]
+    return [stems.index("user"), *items] if stems.count("user") == len(items) == 1 else []
 
 
 def _are_one_kind(*titles: str) -> bool:

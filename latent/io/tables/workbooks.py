@@ -19,7 +19,9 @@ def blocks(file: files.File) -> Iterator[Block]:
 
     with file.open() as stream:
         book = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
-        sheets = map(book.get_sheet_by_name, book.sheet_names)
+        sheets = (
+            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+        )
         if (sheet := next((sheet for sheet in sheets if sheet.height), None)) is None:
             return
         rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
