@@ -56,7 +56,8 @@ def _in_file(file: files.File, encoding: str, linked: set[str], kinds: Sequence[
     def is_titles(row: list[str]) -> bool:
         is_usual = any(map(_NODE.search, row)) and any(map(_LABEL.search, row))
         is_id = row[0] and (headers.ID.fullmatch(row[0]) or f"{row[0]}:" in kinds)
-        return len(row) > 1 and row[0] not in linked and bool(is_usual or is_id)
+        is_node = row[0] in linked or row[0][-1:].isdecimal()
+        return len(row) > 1 and not is_node and bool(is_usual or is_id)
 
     top = headers.place(rows[: delimited.TITLE_LINES], is_titles)
     if top is None and rows[0][0] not in linked:

@@ -18,8 +18,8 @@ _AMOUNT = re.compile(r"(?i)weight|ratings?|stars|score|count|value|plays|quantit
 _ITEM = re.compile(r"item|movie|film|book|isbn|song|track|artist|product|business|game|anime|video")
 _PEER = re.compile(r"friend|follow|neighbo|parent|child|cit(ing|ed)")
 _SIDE = re.compile(
-    r"\b([a-z]|source|src|from|start|left|first|origin|sender|head"
-    r"|destination|dest|dst|target|to|end|right|second|receiver|recipient|tail)\b"
+    r"\b([a-z]|source|src|from|start|left|first|origin|sender|head|subject|lhs"
+    r"|destination|dest|dst|target|to|end|right|second|receiver|recipient|tail|object|rhs)\b"
 )
 _TIMES = ((1800, 2100), (6e8, 4e9), (6e11, 4e12))
 """Years, and seconds and milliseconds since 1970."""

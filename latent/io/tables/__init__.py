@@ -147,7 +147,8 @@ def _headed(file: files.File, reading: Reading) -> Iterator[Table]:
     width = collections.Counter(reversed(opening)).most_common(1)[0][0]
     needed = int(head.filled_widths[head.widths == width].max())
     above = head.fields[: delimited.TITLE_LINES].tolist()
-    known = None if reading.header is False else headers.place(above, reading.is_titles)
+    of_names = reading.holds == "names"
+    known = None if reading.header is False else headers.place(above, reading.is_titles, of_names)
     start = _title_rows(head, width, needed) if known is None else known
     for line, row in zip(head.numbers[:start], head.fields[:start].tolist(), strict=True):
         log.info(f"{file}, line {line}: left out as a title: {' '.join(row).strip()!r:.60}")
@@ -162,8 +163,7 @@ def _headed(file: files.File, reading: Reading) -> Iterator[Table]:
     top += [""] * (width - len(top))
     has_header = True if known is not None else reading.header and not is_counted
     if has_header is None:
-        below, of_names = body.columns(width), reading.holds == "names"
-        has_header = headers.is_header(top, below, of_names, head.separator)
+        has_header = headers.is_header(top, body.columns(width), of_names, head.separator)
     doubt = f"{file}, line {line}: {top!r:.60} may be a header or a row."
     if reading.holds == "numbers" and reading.header is None and not has_header:
         if has_header is None:
@@ -173,7 +173,7 @@ def _headed(file: files.File, reading: Reading) -> Iterator[Table]:
     form = Table(top * bool(has_header), [], np.zeros(0), f"{file}, line", head.separator)
     form = form._replace(is_counted=is_counted)
     blocks = itertools.chain([body if has_header else head.onward(start)], blocks)
-    least = 1 if reading.holds == "names" else needed  # Their reader knows which cells it needs.
+    least = 1 if of_names else needed  # Their reader knows which cells it needs.
     parts = (_even(block, form, least, width) for block in blocks if len(block.numbers))
     yield from _doubting(parts, top, doubt) if has_header is None else parts
 

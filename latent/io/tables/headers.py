@@ -21,12 +21,14 @@ _SAMPLE = 50
 Columns = Sequence[pa.ChunkedArray]
 
 
-def place(rows: Sequence[list[str]], is_titles: Callable[[list[str]], bool]) -> int | None:
-    """Of the row with the titles that are looked for. A title may stand above it, but no row."""
+def place(
+    rows: Sequence[list[str]], is_titles: Callable[[list[str]], bool], of_names: bool = True
+) -> int | None:
+    """Of the row with the titles that are looked for. Below a full row of names, it is data."""
     for top, row in enumerate(rows):
         if is_titles(row):
             return top
-        if top and sum(map(bool, row)) >= max(2, sum(map(bool, rows[-1]))):
+        if of_names and sum(map(bool, row)) >= max(2, sum(map(bool, rows[-1]))):
             break
     return None
 
