@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
@@ -11,7 +10,7 @@ import scipy.sparse
 from jaxtyping import Float, Int
 from scipy.sparse import csr_array
 
-from .. import svd
+from .. import svd, threads
 from ..errors import require_choice
 from .vocabulary import BREAK
 
@@ -48,32 +47,39 @@ class Factors(NamedTuple):
 
 
 def count(
-    blocks: Iterable[Int[np.ndarray, " tokens"]],
+    blocks: Iterable[Int[np.ndarray, " _"]],
     words: int,
     window: int = 5,
     decay: str = "linear",
     max_pairs: int = MAX_PAIRS,
 ) -> Counts:
-    """Windows stop at `BREAK` and at a block's ends. Memory follows a block and `max_pairs`."""
+    """How often each pair of words shares a window. Memory follows a block and `max_pairs`.
+
+    Args:
+        blocks: Streams of word ids. Windows stop at `BREAK` and at a block's ends.
+        words: The size of the vocabulary.
+        window: The words to each side that count.
+        decay: How weight falls with distance: "flat", "linear" or "harmonic".
+        max_pairs: Beyond so many distinct pairs, the rarest are dropped.
+    """
     require_choice("decay", decay, DECAYS)
     weights = DECAYS[decay](np.arange(1, window + 1), window).astype(np.float32)
-    total, dropped, stream = csr_array((words, words), dtype=np.float32), 0.0, iter(blocks)
-    with ThreadPoolExecutor(_THREADS) as pool:
-        while batch := list(itertools.islice(stream, _THREADS)):
-            first, *others = pool.map(lambda ids: _upper_triangle(ids, words, weights), batch)
-            total += sum(others, first)
-            if total.nnz > max_pairs:
-                rare = total.data <= np.partition(total.data, -max_pairs - 1)[-max_pairs - 1]
-                dropped += total.data[rare].sum(dtype=float)
-                total.data[rare] = 0
-                total.eliminate_zeros()
+    total, dropped = csr_array((words, words), dtype=np.float32), 0.0
+    triangles = threads.ahead(lambda ids: _upper_triangle(ids, words, weights), blocks, _THREADS)
+    for first in triangles:
+        total += sum(itertools.islice(triangles, _THREADS - 1), first)
+        if total.nnz > max_pairs:
+            rare = total.data <= np.partition(total.data, -max_pairs - 1)[-max_pairs - 1]
+            dropped += total.data[rare].sum(dtype=float)
+            total.data[rare] = 0
+            total.eliminate_zeros()
     return Counts(total + total.T, dropped and dropped / (dropped + total.data.sum(dtype=float)))
 
 
 def weigh(
     counts: Any, weighting: str = "ppmi", smoothing: float = 0.75, shift: float = 1.0
 ) -> csr_array:
-    """n, log(1 + n), PMI or max(0, PMI). A pair that was never seen stays 0.
+    """Counts n as "raw", "log" (1 + n), "pmi", or "ppmi", max(0, PMI). An unseen pair stays 0.
 
     PMI = log(n_ij Z / (n_i n_j^a)) - log shift, where a is `smoothing` and Z = sum_j n_j^a.
     """

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from latent import draws
+from latent import draws, splits
 from latent.text import epochs, tokens, windows
 from latent.text.vocabulary import BREAK, SKIPPED
 
@@ -37,7 +37,9 @@ def test_tiles_hold_exactly_the_pairs_within_each_line(lines, window):
 
 def test_ids_outside_the_vocabulary_are_refused():
     with pytest.raises(ValueError, match="0 to 1"):
-        windows.batches(None, np.array([0, 2]), np.ones(2), window=1, tiles=1, noise=1)
+        windows.batches(
+            np.random.default_rng(0), np.array([0, 2]), np.ones(2), window=1, tiles=1, noise=1
+        )
 
 
 def test_subsampling_keeps_the_stated_share_and_every_break():
@@ -94,7 +96,7 @@ def test_narrowed_tiles_name_the_same_words():
 
 def test_held_out_contexts_stop_at_line_ends_and_rare_words_are_spared():
     ids = np.tile(np.int32([0, 1, 2, BREAK]), 2000)
-    held = epochs.hold_out(np.random.default_rng(0), ids, np.array([2000, 9, 9]))
+    held = splits.tokens(np.random.default_rng(0), ids, np.array([2000, 9, 9]))
     assert set(held.targets) == {0}
     assert (held.contexts == [-1] * 5 + [1, 2, -1, -1, -1]).all()
 

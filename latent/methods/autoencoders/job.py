@@ -12,11 +12,12 @@ import optax
 from jax.typing import ArrayLike
 
 from ... import keys
+from ...arrays import MAX_INT32
 from ...autoencoders import autoencoder, core, vae
 from ...errors import InputError
 from ...io.examples import Rows
 from ...training import devices
-from ...training.job import MAX_IDS, Job, Source, shuffled
+from ...training.job import Job, Source, shuffled
 from .data import Data
 from .settings import VAE, Neural
 
@@ -45,7 +46,7 @@ def adamw(rate: ArrayLike, weight_decay: ArrayLike = 0.0) -> optax.GradientTrans
 class Step:
     """A value and not a closure, so that trials can be seen to take the same step.
 
-    What may differ between those trials comes in `numbers`. A VAE goes through its `alphas` in turn.
+    What may differ between them comes in `numbers`. A VAE goes through its `alphas` in turn.
     """
 
     model: autoencoder.Model | vae.Model
@@ -103,8 +104,10 @@ def job(
     each = int(max(1, min(held, more[1] * _ROUND_PRODUCTS // cost, steps // 20)))
     rounds = math.ceil(steps / each)
     each = math.ceil(steps / rounds)
-    if rounds * each > MAX_IDS:
-        raise InputError(f"This run has over {MAX_IDS:,} steps. Lower epochs, or raise batch_size.")
+    if rounds * each > MAX_INT32:
+        raise InputError(
+            f"This run has over {MAX_INT32:,} steps. Lower epochs, or raise batch_size."
+        )
     as_bytes = train.unit == 255  # Pixels travel as they are stored.
     order = shuffled(n, settings.seed)
 
