@@ -41,6 +41,7 @@ def main(argv: list[str]) -> None:
     flags.DEFINE_bool("overwrite", False, "Replace OUTPUT if it exists.", values)
     flags.DEFINE_string("encoding", None, "The encoding of FILE; by default the run's.", values)
     flags.DEFINE_bool("header", None, "A table has a header; or --noheader.", values)
+    flags.DEFINE_enum("missing", None, ["drop", "fill"], "By default as in the run.", values)
     flags.DEFINE_enum(
         "decimal", None, [".", ","], "A table's decimal mark; by default the run's.", values
     )
@@ -84,7 +85,7 @@ def _perform(
 ) -> None:
     from latent.io import examples, files, outputs  # noqa: PLC0415
 
-    given = {name: values[name].value for name in ("encoding", "header", "decimal")}
+    given = {name: values[name].value for name in ("encoding", "header", "decimal", "missing")}
     options = {name: value for name, value in given.items() if value is not None}
     names, rest = None, None
     if action == "encode_file":
@@ -98,7 +99,7 @@ def _perform(
         z = examples.read(source, Dense(**options), outputs.latent_layout(model.settings.dim))
         x, names = model.decode(z.x[:]), z.names
     else:
-        rows = model.read(source, action == "inpaint", **options)
+        rows = model.read(source, **options | ({"missing": True} if action == "inpaint" else {}))
         if output and action == "compress":
             return outputs.compressed(output, model.compress(rows, values.step), len(rows.x))
         if action == "interpolate":

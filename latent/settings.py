@@ -35,6 +35,23 @@ def tolerance() -> Any:
     return setting(0.01, "The relative error allowed in a singular value.", least=1e-6, most=0.03)
 
 
+def decimal_mark() -> Any:
+    return setting(None, "A table's decimal mark.", choices=(".", ","))
+
+
+def two_kinds() -> Any:
+    meaning = "Sources and destinations are two kinds of node: if their titles or format say so."
+    return setting(None, meaning)
+
+
+def tokenization() -> Any:
+    return automatic(
+        "Lower-case words without punctuation; the same, for Chinese that has spaces between its "
+        "words; or ready tokens between spaces. One of the first two by default.",
+        choices=("prose", "segmented", "whitespace"),
+    )
+
+
 def row_optimizer(default: str | None) -> Any:
     meaning = "A row-sparse one, or module:function from a rate to an optax one (optax:adam)."
     return setting(default, meaning, choices=("sgd", "adagrad", "row_adagrad"), custom=True)
@@ -155,7 +172,12 @@ class Dense(Settings):
     id_column: str | None = setting(None, "The column that names the rows.")
     label_column: str | None = setting(None, "The column of classes. It is never trained on.")
     header: bool | None = setting(None, "Whether a table has a header row.")
-    decimal: str | None = setting(None, "A table's decimal mark.", choices=(".", ","))
+    decimal: str | None = decimal_mark()
+    missing: str | None = setting(
+        None,
+        "Drop the rows with missing numbers, or fill in the training means; by default refuse.",
+        choices=("drop", "fill"),
+    )
     image_size: int | None = setting(
         None, "Crop and scale image files to this side; by default not.", least=1, most=1024
     )
@@ -168,11 +190,7 @@ class Counting(Settings):
     dim: int = automatic("Reals a vector.", least=1, most=10_000)
     min_count: int = automatic("Rarer words are left out.", least=1)
     max_vocabulary: int = setting(200_000, "Most words kept.", least=2, most=1 << 27)
-    tokenizer: str = setting(
-        "prose",
-        "Lower-case words without punctuation, or ready tokens between spaces.",
-        choices=("prose", "whitespace"),
-    )
+    tokenizer: str = tokenization()
     text_field: str = setting("text", "The field of JSON Lines, or the column, with the text.")
     tol: float = tolerance()
 

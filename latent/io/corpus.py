@@ -101,7 +101,7 @@ def lookup(
     return ids[ids >= BREAK]
 
 
-def tokenizer_of(words: Sequence[str]) -> str:
+def tokenizer_of(words: Iterable[str]) -> str:
     """The one that `encode` chose for these words, and that finds them in other text."""
     return (
         "segmented"

@@ -9,8 +9,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+import numpy as np
+import scipy.sparse
+
 from ..errors import InputError
-from . import datasets, files, records, tables
+from ..settings import Dense
+from . import datasets, examples, files, formats, records, tables
 from .tables import roles
 
 _QUERIES = re.compile(r"(?i)\.qry\b|^queries\.")
@@ -58,6 +62,29 @@ def read(data: Any, queries: Any = None, judgements: Any = None, **options: str)
     documents, encoding = of(data, **options), options.get("encoding", "utf-8")
     relevant = _judgements(judgements, encoding, {d.id for d in documents}) if judgements else {}
     return Collection(documents, of(queries, **options) if queries else [], relevant)
+
+
+def counted(data: Any, words: Sequence[str] = ()) -> examples.Examples | None:
+    """Documents that come as counts: a sparse matrix, or files of arrays. Otherwise None.
+
+    `words` are the titles that the columns must have.
+    """
+    is_counts = scipy.sparse.issparse(data)
+    if isinstance(data, str | os.PathLike):
+        is_counts = all(formats.of(f) in (*formats.ARRAYS, "libsvm") for f in datasets.find(data))
+    if not is_counts:
+        return None
+    like = examples.Layout((len(words),), tuple(words)) if words else None
+    found = examples.read(data, Dense(), like)
+    if found.x.source.ndim != 2 or found.x.source.min() < 0:
+        raise InputError("Counts are a matrix of numbers from 0. Give any other rows to pca.")
+    x = scipy.sparse.csr_array(found.x.source, dtype=np.float32, copy=True)
+    x.sum_duplicates()
+    x.eliminate_zeros()
+    columns = found.layout.columns or tuple(map(str, range(x.shape[1])))
+    return found._replace(
+        x=examples.Rows(x, found.x.ids), layout=found.layout._replace(columns=columns)
+    )
 
 
 def of(data: Any, encoding: str = "utf-8", text_field: str = "text") -> list[Document]:

@@ -35,7 +35,7 @@ def read(data: Any, settings: Any, labels: Any = None, known: Sequence[str] = ()
     `settings` give `directed` and the fields of `links.Options`. `known` nodes come first. The
     others follow in the order of their numbers if all have one, or else of their names.
     """
-    layout: dict = {field: getattr(settings, field, None) for field in links.Options._fields[1:]}
+    layout: dict = {field: getattr(settings, field) for field in links.Options._fields[1:]}
     options = links.Options(roles.EDGE, **layout)
     is_path = isinstance(data, str | os.PathLike)
     listing = _in_files(data, options) if is_path else sources.of(data, options)

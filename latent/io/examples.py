@@ -117,7 +117,7 @@ def read(data: Any, settings: Dense, like: Layout | None = None, missing: bool =
     found = _fitted(found, like) if like else found
     if found.layout.pixels and found.x.source.dtype == np.uint8 and found.x.source.max() != 1:
         found = found._replace(x=dataclasses.replace(found.x, unit=255))
-    how = getattr(settings, "missing", None)
+    how = settings.missing
     if found.x.source.dtype.kind != "f":
         return found
     has_gap = _gaps(found, where, missing or bool(how))

@@ -4,7 +4,7 @@ import abc
 import dataclasses
 import logging
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,6 +39,8 @@ class Stages(run.Stages[D, run.M]):
             lambda: examples.read(data, asked, like, missing), "rows", data, *how
         )
         self.split = splits.rows(len(self.found.x), self.found.test, asked.seed)
+        if asked.missing == "fill":
+            self.found = examples.filled(self.found, self.split.train)
         shape, (train, valid, test) = self.found.layout.shape, map(len, self.split)
         log.info(
             f"Read {len(self.found.x):,} rows of {' x '.join(map(str, shape))} numbers: "
@@ -83,8 +85,11 @@ class DenseModel(Model[D]):
     notes: Arrays = dataclasses.field(default_factory=dict, repr=False, kw_only=True)
     """Arrays about the rows, which are stored with the model: their `groups`, and those `seen`."""
 
-    def read(self, data: object, missing: bool = False, **options: object) -> Examples:
-        """New rows, with columns matched by name. `options` replace the fields of `Dense`."""
+    def read(self, data: object, missing: bool | str = False, **options: object) -> Examples:
+        """New rows, with columns matched by name. `options` replace the fields of `Dense`.
+
+        So does `missing` if it is "drop" or "fill". If it is true, a missing number stays NaN.
+        """
         if isinstance(data, Examples):
             return data
         inherited = "id_column", "image_size", "decimal", "encoding"
@@ -93,15 +98,18 @@ class DenseModel(Model[D]):
             kept |= {n: getattr(self.settings, n) for n in ("columns", "ignore", "label_column")}
         if isinstance(data, np.ndarray) and data.shape == self.layout.shape:
             data = data[None]
-        return examples.read(data, Dense.of(kept | options), self.layout, missing)
+        if missing == "fill" and not self.layout.means:
+            raise InputError("This run stored no means. Use drop, or train with missing=fill.")
+        kept["missing"] = None if missing is True else missing or self.settings.missing
+        return examples.read(data, Dense.of(kept | options), self.layout, missing is True)
 
     def encode(self, data: object) -> np.ndarray:
         """A row of latents for each example."""
         return self.latents(self.read(data).x)
 
-    def encode_file(self, path: str, **options: object) -> tuple[tuple[str, ...], np.ndarray]:
+    def encode_file(self, path: str, **options: Any) -> tuple[tuple[str, ...], np.ndarray]:
         """The names of a file's examples, and their latents."""
-        found = self.read(path, False, **options)
+        found = self.read(path, **options)
         return found.row_names, self.encode(found)
 
     def decode(self, z: ArrayLike) -> np.ndarray:
@@ -130,7 +138,8 @@ class DenseModel(Model[D]):
 
 def stored(folder: Path) -> tuple[Layout, Embedding, dict[str, np.ndarray], Arrays]:
     """What `DenseModel.write` wrote: the layout, the embedding, the arrays and the notes."""
-    shape, columns, pixels = map(runs.read_json(folder / "layout.json").get, Layout._fields)
+    shape, columns, pixels, means = map(runs.read_json(folder / "layout.json").get, Layout._fields)
     arrays = runs.read_model(folder)
     notes: Arrays = {name: arrays.pop(name) for name in ("groups", "seen") if name in arrays}
-    return Layout(tuple(shape), tuple(columns), pixels), Embedding.load(folder), arrays, notes
+    layout = Layout(tuple(shape), tuple(columns), pixels, tuple(means or ()))
+    return layout, Embedding.load(folder), arrays, notes

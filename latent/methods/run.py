@@ -232,6 +232,9 @@ def _same_request(folder: Path, stored: dict, method: Method, requested: S) -> S
     if stored["format_version"] == 1 and "refit" in requested.kinds():  # It was not automatic.
         was["refit"] = stored["requested"].get("refit", False)
         requested = requested.filled(refit=was["refit"])
+    if stored["format_version"] == 1 and "tokenizer" in requested.kinds():  # Nor was this.
+        was["tokenizer"] = stored["config"]["tokenizer"]
+        requested = requested.filled(tokenizer=was["tokenizer"])
     for field, value in {"experiment": method.name, **requested.as_dict()}.items():
         if was[field] != value and field not in requested.free_fields():
             raise InputError(

@@ -1,5 +1,6 @@
 """What the methods for text share: reading a corpus."""
 
+import itertools
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -41,6 +42,11 @@ def read(
         f"which cover {counts.sum() / corpus.tokens:.1%} of them."
     )
     return corpus
+
+
+def tokenizer(corpus: corpora.Corpus) -> str:
+    """The one that was chosen for it, if none was given."""
+    return corpora.tokenizer_of(itertools.compress(*corpus.vocabulary))
 
 
 def require_contexts(corpus: corpora.Corpus) -> None:

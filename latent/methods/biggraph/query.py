@@ -23,6 +23,7 @@ def _define(values: flags.FlagValues) -> None:
     flags.DEFINE_string("triples", None, "Score the facts in this file.", values)
     flags.DEFINE_string("columns", None, "That file's columns, in order.", values)
     flags.DEFINE_bool("header", None, "That file has a header; or --noheader.", values)
+    flags.DEFINE_bool("bipartite", None, "Put its columns' titles before its names.", values)
     flags.DEFINE_string("scorer", None, "The module:function that the run used.", values)
 
 
@@ -35,7 +36,8 @@ def _answer(run: str, question: list[str], values: flags.FlagValues) -> Iterator
     model = model.with_scorer(values.scorer if model.settings.scorer else None)
     if set(question) & set(_OPEN):
         return _completions(model, question, values.k)
-    layout = {name: values[name].value for name in ("columns", "header", "encoding")}
+    layout = {name: values[name].value for name in ("columns", "header", "encoding", "bipartite")}
+    layout["decimal"] = model.settings.decimal
     return _scores(model, values.triples or [question], layout)
 
 

@@ -5,7 +5,15 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from ...errors import InputError
-from ...settings import Training, automatic, row_optimizer, setting, sharding
+from ...settings import (
+    Training,
+    automatic,
+    decimal_mark,
+    row_optimizer,
+    setting,
+    sharding,
+    two_kinds,
+)
 
 MAX_PARTITIONS = 256
 
@@ -80,6 +88,8 @@ class BigGraph(Training):
         None, "The files' columns in order, such as source,destination,_,relation,weight."
     )
     header: bool | None = setting(None, "Whether the files have a header row.")
+    decimal: str | None = decimal_mark()
+    bipartite: bool | None = two_kinds()
     entity_types: str | None = setting(None, "A table of entities and their types.")
     entity_labels: str | None = setting(None, "A table of entities and their display names.")
 
@@ -123,7 +133,8 @@ class BigGraph(Training):
     @property
     def layout(self) -> dict[str, Any]:
         """The fields that say how files of edges are read."""
-        return {"columns": self.columns, "header": self.header, "encoding": self.encoding}
+        fields = "columns", "header", "encoding", "decimal", "bipartite"
+        return {name: getattr(self, name) for name in fields}
 
     @property
     def extras(self) -> dict[str, str | None]:

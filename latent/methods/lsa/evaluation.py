@@ -117,12 +117,12 @@ def retrieval(model: LSAModel, x: csr_array, asked: Questions, collection: Colle
     queries, relevant = asked
     if not queries:
         return {}
-    weighed = model.weigh(query.text for query in queries)
+    own = [] if collection.queries else [model.documents.row(query.id) for query in queries]
+    weighed = x[own] if own else model.weigh(query.text for query in queries)
     latents = lsa.documents(model.params, weighed, model.settings.power)
     unit = search.unit(model.documents.vectors)
     lengths = np.sqrt(x.power(2).sum(1)).clip(1e-30)
     terms = (scipy.sparse.diags_array(1 / lengths) @ x).T.tocsr()
-    own = [] if collection.queries else [model.documents.row(query.id) for query in queries]
 
     def precision(questions: np.ndarray | csr_array, answers: np.ndarray | csr_array) -> float:
         def score(rows: slice) -> np.ndarray:

@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 from ...embedding import Embedding
 from ...errors import InputError, require_converged
 from ...io import documents
+from ...io.examples import Examples
 from ...svd import truncated_svd
 from ...text import lsa
 from ...training import memory
@@ -20,7 +21,24 @@ from .settings import LSA
 class Stages(run.Stages[LSA, LSAModel]):
     def __init__(self, run: run.Run[LSA], data: object) -> None:
         super().__init__(run)
-        asked = run.requested
+        self.given = documents.counted(data)
+        if self.given:
+            self._take_counts(self.given)
+        else:
+            self._read(data)
+        self.ids = [document.id for document in self.collection.documents]
+
+    def _take_counts(self, given: Examples) -> None:
+        """Every column is a word, so that new rows fit as they are."""
+        if self.settings.queries or self.settings.judgements or self.settings.min_count:
+            raise InputError("A matrix of counts takes no queries, judgements or min_count.")
+        labels = [None] * len(given.x) if given.labels is None else map(str, given.labels)
+        found = [documents.Document(i, "", x) for i, x in zip(given.row_names, labels, strict=True)]
+        self.collection, self.words = documents.Collection(found, [], {}), given.layout.columns
+        self.settings = self.settings.filled(min_count=1, tokenizer="whitespace")
+
+    def _read(self, data: object) -> None:
+        asked = self.settings
         sources = data, asked.queries, asked.judgements
         options = {"encoding": asked.encoding, "text_field": asked.text_field}
         self.collection = sharing.once(
@@ -31,11 +49,13 @@ class Stages(run.Stages[LSA, LSAModel]):
             raise InputError(f"Found {n} documents; LSA needs several, such as one on each line.")
         self.settings = asked.filled(min_count=1 if n < 200 else 2)
         texts = sharing.once(lambda: [document.text for document in found], "texts", found)
-        self.corpus = text.read(texts, self.settings, run.folder)
-        self.words, self.ids = self.corpus.vocabulary.names, [document.id for document in found]
+        self.corpus = text.read(texts, self.settings, self.run.folder)
+        self.settings = self.settings.filled(tokenizer=text.tokenizer(self.corpus))
+        self.words = self.corpus.vocabulary.names
 
     def identity(self) -> run.Identity:
-        return self.corpus.ids, self.words, self.ids
+        counted = self.given.x.contents() if self.given else [self.corpus.ids]
+        return *counted, self.words, self.ids
 
     def resolve(self) -> LSA:
         most = min(len(self.ids), len(self.words))
@@ -48,7 +68,8 @@ class Stages(run.Stages[LSA, LSAModel]):
         return settings
 
     def train(self) -> LSAModel:
-        settings, counts = self.settings, lsa.count(self.corpus.ids, len(self.words))
+        settings, given = self.settings, self.given
+        counts = given.x.source if given else lsa.count(self.corpus.ids, len(self.words))
         self.judged = evaluation.questions(self.collection, settings.seed)
         memory.require_for_svd(counts.shape, settings.dim, counts.nnz, remedy=" or max_vocabulary")
         self.weights = lsa.word_weights(counts, settings.weighting)

@@ -42,17 +42,23 @@ class LSAModel(Model[LSA]):
 
     def weigh(self, texts: Iterable[str | Sequence[str]]) -> csr_array:
         """New documents as rows of X. Words outside the vocabulary are left out."""
-        ids = corpus.lookup(texts, self._rows, self.settings.tokenizer)
+        if given := documents.counted(texts, self.words):
+            counts = given.x.source
+        else:
+            ids = corpus.lookup(texts, self._rows, self.settings.tokenizer)
+            counts = lsa.count(ids, len(self.words))
         options = self.settings.weighting, self.settings.normalize
-        return lsa.weigh(lsa.count(ids, len(self.words)), self.params.weights, *options)
+        return lsa.weigh(counts, self.params.weights, *options)
 
     def encode(self, texts: str | Iterable[str | Sequence[str]]) -> np.ndarray:
-        """Folds in new documents: a row for each text or list of tokens."""
+        """Folds in new documents: a row for each text, list of tokens or sparse row of counts."""
         x = self.weigh([texts] if isinstance(texts, str) else texts)
         return lsa.documents(self.params, x, self.settings.power)
 
     def encode_file(self, path: str, encoding: str = "", **_: object) -> tuple[list, np.ndarray]:
         """The ids of a file's documents, and their rows."""
+        if given := documents.counted(path, self.words):
+            return list(given.row_names), self.encode(given.x.source)
         found = documents.of(path, encoding or self.settings.encoding, self.settings.text_field)
         if not found:
             raise InputError(f"{path} holds no documents.")

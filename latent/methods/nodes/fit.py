@@ -40,7 +40,15 @@ class Stages(run.Stages[W, NodeModel]):
     ) -> None:
         super().__init__(run)
         asked = run.requested
-        layout = asked.directed, asked.columns, asked.header, asked.encoding, asked.labels
+        layout = (
+            asked.directed,
+            asked.columns,
+            asked.header,
+            asked.encoding,
+            asked.decimal,
+            asked.bipartite,
+            asked.labels,
+        )
         self.network = sharing.once(
             lambda: edges.read(data, asked, labels, known), "edges", data, labels, known, *layout
         )

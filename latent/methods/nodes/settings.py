@@ -5,7 +5,17 @@ from collections.abc import Callable
 from typing import ClassVar, Self
 
 from ...errors import InputError
-from ...settings import Settings, Training, automatic, row_optimizer, setting, sharding, tolerance
+from ...settings import (
+    Settings,
+    Training,
+    automatic,
+    decimal_mark,
+    row_optimizer,
+    setting,
+    sharding,
+    tolerance,
+    two_kinds,
+)
 
 DENSE_NODES, MAX_DENSE_NODES = 15_000, 50_000
 """The most nodes for which the dense form is chosen, and for which it may be asked."""
@@ -35,6 +45,8 @@ class Walks(Settings):
         None, "The file's columns in order, such as source,destination,_."
     )
     header: bool | None = setting(None, "Whether the file has a header row.")
+    decimal: str | None = decimal_mark()
+    bipartite: bool | None = two_kinds()
 
 
 @dataclasses.dataclass(frozen=True)

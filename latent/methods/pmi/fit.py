@@ -43,6 +43,7 @@ class _OfText(run.Stages[PMI, PMIModel]):
         tokens = self.corpus.tokens
         return self.settings.filled(
             matrix=False,
+            tokenizer=text.tokenizer(self.corpus),
             dim=int(np.clip(min(tokens**0.5 / 10, len(self.names) / 2), 1, 300)),
             min_count=corpus.default_min_count(tokens),
             subsample=windows.default_threshold(tokens),

@@ -16,7 +16,7 @@ from . import evaluation, job
 from .model import WordModel
 from .settings import Word2Vec
 
-_USUAL = {"architecture": "skipgram", "tokenizer": "prose", "export": "input"}
+_USUAL = {"architecture": "skipgram", "tokenizer": None, "export": "input"}
 """Unless a run that is continued had others."""
 
 
@@ -35,7 +35,7 @@ class Stages(run.Stages[Word2Vec, WordModel]):
         return self.corpus.ids, self.corpus.vocabulary.names, *tables.given(self.start)
 
     def resolve(self) -> Word2Vec:
-        return job.resolve(self.settings, self.corpus)
+        return job.resolve(self.settings.filled(tokenizer=text.tokenizer(self.corpus)), self.corpus)
 
     def train(self) -> WordModel:
         settings, (names, counts) = self.settings, self.corpus.vocabulary

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 
-from ...settings import Training, automatic, row_optimizer, setting, sharding
+from ...settings import Training, automatic, row_optimizer, setting, sharding, tokenization
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,10 +43,7 @@ class Word2Vec(Training):
         "The table that is the embedding: input, or as in init_from.",
         choices=("input", "output", "mean"),
     )
-    tokenizer: str = automatic(
-        "Lower-case words without punctuation (the default), or ready tokens between spaces.",
-        choices=("prose", "whitespace"),
-    )
+    tokenizer: str = tokenization()
     text_field: str = setting("text", "The field of JSON Lines, or the column, with the text.")
     evaluation: str | None = setting(
         None, "Analogy and similarity files; by default word-eval if it is at hand; empty for none."
