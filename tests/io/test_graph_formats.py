@@ -118,6 +118,11 @@ def test_labels_of_one_kind_go_by_its_title():
     assert network.names[network.labels.nonzero()[0].item()] == "item:2"
 
 
+@pytest.mark.parametrize("text", ["a b 0.5\nb c 1\n", "from to 0.5\nto c 1\n", ",x,y\n,y,z\n"])
+def test_nodes_that_look_like_titles_are_kept(tmp_path, text):
+    assert len(read(saved(tmp_path, text))) == 2
+
+
 def test_a_time_is_no_weight(tmp_path):
     text = "source,b_id,timestamp\nu,i,0\nu,j,60\n"
     assert read(saved(tmp_path, text), directed=True) == {("u", "i"): 1, ("u", "j"): 1}

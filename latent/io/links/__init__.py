@@ -44,7 +44,9 @@ def blocks(listing: Listing, options: Options) -> Iterator[Block]:
         layout = layout or layouts.of(table, options, listing.kinds)
         if (table.titles, len(table.columns)) != (layout.titles, layout.width):
             raise InputError(f"{table.where(0)}: the columns are not those of the rows before.")
-        names = {role: _names(table, i) for role, i in layout.places.items() if role != "weight"}
+        has_literals = "relation" in layout.places
+        places = {role: place for role, place in layout.places.items() if role != "weight"}
+        names = {role: _names(table, place, has_literals) for role, place in places.items()}
         ends = _spelled_alike(names["source"], names["destination"])
         if layout.doubt:
             seen = [_remembered(*pair) for pair in zip(seen, ends, strict=True)]
@@ -70,11 +72,12 @@ def report_spellings(names: Collection[str]) -> None:
             return
 
 
-def _names(table: Table, place: int) -> pa.StringArray:
-    """Ids that are stored as reals, as in an array with weights, are whole numbers."""
+def _names(table: Table, place: int, has_literals: bool) -> pa.StringArray:
+    """Ids that are stored as reals, as in an array with weights, are whole but for literals."""
     column = table.columns[place].combine_chunks()
     try:
-        column = column.cast(pa.int64()) if pa.types.is_floating(column.type) else column
+        if pa.types.is_floating(column.type) and not (has_literals and _has_fractions(column)):
+            column = column.cast(pa.int64())
         names = column.cast(pa.string()).fill_null("")
     except pa.ArrowException as error:
         raise InputError(f"A name is a string or a whole number: {error} See `columns`.") from error
@@ -88,6 +91,10 @@ def _names(table: Table, place: int) -> pa.StringArray:
             "no name, or one of several lines. Mend it, or see `columns` and `header`."
         )
     return names
+
+
+def _has_fractions(column: pa.Array) -> bool:
+    return pc.any(pc.not_equal(column, pc.floor(column))).as_py()
 
 
 def _spelled_alike(*ends: pa.StringArray) -> list[pa.StringArray]:

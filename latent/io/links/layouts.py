@@ -39,7 +39,7 @@ class Options(NamedTuple):
 
     def is_titles(self, row: list[str]) -> bool:
         """Whether a row names every role, or the two ends of an edge."""
-        ends = [*filter(None, row)][:2]
+        ends = [] if any(map(numerals.NUMBER.fullmatch, row)) else [*filter(None, row)][:2]
         is_pair = len(ends) == 2 and (_are_kinds(*ends) or roles.is_header(ends, roles.EDGE))
         return is_pair or roles.is_header(row, self.usual)
 

@@ -248,7 +248,8 @@ def _comments(lines: pa.Array, block: Block, width: int, holds: str) -> np.ndarr
     )
     if holds == "prose":
         return spaced & (block.widths < width)
-    return spaced | (marked & (block.widths < min(2, width)))
+    is_no_row = block.widths != width if holds == "numbers" else block.widths < min(2, width)
+    return spaced | (marked & is_no_row)
 
 
 def _report_comments(file: files.File, block: Block, left_out: np.ndarray, width: int) -> None:

@@ -35,7 +35,8 @@ def place(
 
 def is_header(top: list[str], below: Columns, of_names: bool, separator: str) -> bool | None:
     """None if the row is unlike those below, and yet could be one of them."""
-    if of_names and not top[0] and len(top) > 2 and all(top[1:]) and is_distinct(below[0]):
+    has_corner = not top[0] and len(top) > 2 and all(top[1:])
+    if of_names and has_corner and is_distinct(below[0]):
         return True  # As pandas saves an index.
     is_positions = top == list(map(str, range(len(top))))
     if of_names and not (len(below[0]) and (is_positions or not shares_names(top, below))):
@@ -72,7 +73,8 @@ def shares_names(top: list[str], below: Columns) -> bool:
 
 
 def is_distinct(column: pa.ChunkedArray) -> bool:
-    return len(pc.unique(column)) == len(column)
+    """Whether it could name the rows."""
+    return len(pc.unique(column.filter(pc.not_equal(column, "")))) == len(column)
 
 
 def counts_up(x: np.ndarray, least: int, any_start: bool = False) -> bool:

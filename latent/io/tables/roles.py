@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from . import numerals
+
 _SOURCE = r"source|src|from|head"
 _DESTINATION = r"destination|dst|dest|target|to|tail"
 
@@ -40,4 +42,5 @@ def is_header(fields: Sequence[str], usual: Mapping[str, str]) -> bool:
     """Whether a row gives every role but the weight, once. Single letters may as well be nodes."""
     found = of(fields, usual)
     is_complete = all(found.count(role) == 1 for role in usual if role != "weight")
-    return is_complete and max(map(len, fields)) > 1
+    is_spelled = any(field[1:] for field, role in zip(fields, found, strict=True) if role != "_")
+    return is_complete and is_spelled and not any(map(numerals.NUMBER.fullmatch, fields))
