@@ -122,7 +122,7 @@ def _decoded(names: list[bytes], numbers: bytearray, file: files.File, encoding:
     with files.decoding(file):
         # Some writers end a row with a line break, and some do not.
         found = [name.lstrip(b"\r\n").decode(encoding, "surrogateescape") for name in names]
-    if all(found) and not _UNFIT.search("".join(found)):
+    if all(found) and "".join(found).isprintable():
         return found
     for row, name in enumerate(found):
         found[row] = uncut(name)

@@ -30,7 +30,10 @@ def test_missing_numbers_are_refused_or_their_rows_dropped(caplog):
 def test_a_stored_run_fills_new_rows_with_its_training_means(tmp_path, caplog):
     latent.fit.pca(GAPS, dim=2, missing="fill", workdir=tmp_path)
     assert "Filled 5 missing numbers" in caplog.text
-    model, train = latent.load(tmp_path), splits.rows(30, np.zeros(0, int), 0).train
+    model, train = (
+        latent.load(tmp_path),
+        splits.rows(np.arange(30), np.zeros(0, int), None, 0).train,
+    )
     new = np.array([[np.nan, 1, 2]])
     np.testing.assert_allclose(model.read(new).x[:], [[np.nanmean(GAPS[train, 0]), 1, 2]])
     assert np.isnan(model.read(new, True).x[:][0, 0])
