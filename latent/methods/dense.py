@@ -58,6 +58,7 @@ class Stages(run.Stages[D, run.M]):
             self.split = splits.unseen(self.split, self.copies, found.test, is_seen, asked.seed)
         if asked.missing == "fill":
             self.found = examples.filled(found, self.split.train)
+            self.hashes = _hashes(self.found.x)  # As a continued run will read them.
         shape, (train, valid, test) = found.layout.shape, map(len, self.split)
         log.info(
             f"Read {len(found.x):,} rows of {' x '.join(map(str, shape))} numbers: "

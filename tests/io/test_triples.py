@@ -45,7 +45,7 @@ def test_parquet_and_opaque_names(tmp_path):
         ("a\tb\tc\t1,000\n", "the weight '1,000'"),
         ("a b c -1\n", "weight"),
         ("who,does,whom\n" + "a,b,c\n" * 30, "line 1.*header"),
-        ("", "too few"),
+        ("", "no edges"),
     ],
 )
 def test_bad_tables_name_their_fault(tmp_path, text, message):
