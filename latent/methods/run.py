@@ -229,12 +229,10 @@ def _same_request(folder: Path, stored: dict, method: Method, requested: S) -> S
     # A field that the stored run lacks had its default.
     was = {field.name: field.default for field in dataclasses.fields(requested)}
     was |= {"experiment": stored["experiment"], **stored["requested"]}
-    if stored["format_version"] == 1 and "refit" in requested.kinds():  # It was not automatic.
-        was["refit"] = stored["requested"].get("refit", False)
-        requested = requested.filled(refit=was["refit"])
-    if stored["format_version"] == 1 and "tokenizer" in requested.kinds():  # Nor was this.
-        was["tokenizer"] = stored["config"]["tokenizer"]
-        requested = requested.filled(tokenizer=was["tokenizer"])
+    if stored["format_version"] == 1:  # These are automatic now, and such a run keeps its own.
+        fields = {"refit", "tokenizer"} & requested.kinds().keys()
+        kept = {name: stored["config"].get(name, False) for name in fields}
+        was, requested = was | kept, requested.filled(**kept)
     for field, value in {"experiment": method.name, **requested.as_dict()}.items():
         if was[field] != value and field not in requested.free_fields():
             raise InputError(

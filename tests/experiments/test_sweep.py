@@ -1,11 +1,10 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import latent
 from experiments import cli, leaderboard
+from latent.io import runs
 
 X = np.random.default_rng(0).normal(size=(50, 4))
 SWEEP = ["sweep", "pca", "--config.data=x.npy", "--workdir=s"]
@@ -50,10 +49,14 @@ def test_a_sweep_does_not_go_on_with_changed_input():
 def test_one_lucky_seed_does_not_win(tmp_path):
     for trial, score in {0: 0.9, 2: 0.5, 3: 0.6}.items():
         leaderboard.run_of(tmp_path, trial).mkdir()
-        (leaderboard.run_of(tmp_path, trial) / "results.json").write_text(
-            json.dumps({"valid_score": score})
+        runs.write_config(
+            leaderboard.run_of(tmp_path, trial), requested={}, validation=f"{trial % 2}"
         )
-    assert leaderboard.summarize(tmp_path, [{"a": "$1^$"}, {"a": "2"}], 2).choice == {"a": "2"}
+        runs.write_json(
+            leaderboard.run_of(tmp_path, trial) / "results.json", {"valid_score": score}
+        )
+    [[best, _]] = leaderboard.summarize(tmp_path, [{"a": "$1^$"}, {"a": "2"}], 2)
+    assert best.choice == {"a": "2"}
 
 
 @pytest.mark.parametrize(

@@ -121,7 +121,7 @@ def test_a_similarity_table_is_factorised_by_its_names(tmp_path):
     [
         (lambda: latent.fit.pca(X, dim=7), "from 1 to 6"),
         (lambda: latent.fit.pca(np.ones((9, 3))), "the same"),
-        (lambda: latent.fit.pca(X[:3]), "too few"),
+        (lambda: latent.fit.pca(X[:1]), "two or more rows"),
         (lambda: latent.fit.lsa(TEXTS, dim=6), "allow 5"),
         (lambda: latent.fit.lsa(TEXTS, dim=2).search("zebra"), "None of those words"),
         (lambda: latent.fit.lsa([__file__] * 2), "name files"),

@@ -60,8 +60,9 @@ def test_random_triples_score_no_better_than_chance():
 
 
 def test_the_family_tree_gives_up_its_partners():
-    model = latent.fit.biggraph(family.triples(60, 3), dim=64, epochs=30)
-    assert model.by_relation["partner"]["test_filtered_hits_at_3"] > 0.8
+    """From their children and their homes, since a partner is held out both ways."""
+    model = latent.fit.biggraph(family.triples(60, 3), dim=64, epochs=30, refit=False)
+    assert model.by_relation["partner"]["test_filtered_hits_at_3"] > 0.4  # Chance is 0.02.
 
 
 def test_predictions_keep_to_the_type_and_mark_known_facts(trained):
@@ -110,7 +111,7 @@ def test_training_stops_early_resumes_and_keeps_the_best_state(tmp_path, monkeyp
     validation = loop.Validation
     monkeypatch.setattr(loop, "Validation", scripted)
     monkeypatch.setattr("latent.training.checkpointer.MAX_OVERHEAD", np.inf)
-    settings = QUICK | {"workdir": tmp_path, "patience": 2, "checkpoint_seconds": 0}
+    settings = QUICK | {"workdir": tmp_path, "patience": 2, "refit": False, "checkpoint_seconds": 0}
     with pytest.raises(KeyboardInterrupt):
         latent.fit.biggraph(CLUBS, **settings)
     model = latent.fit.biggraph(CLUBS, **settings)
@@ -121,12 +122,13 @@ def test_training_stops_early_resumes_and_keeps_the_best_state(tmp_path, monkeyp
 
 
 def test_refit_learns_the_held_out_edges_and_reports_the_first_model(tmp_path):
-    test = [(f"new{i}", "in", f"club{i}") for i in range(12)]
-    data = {"train": CLUBS[1:], "valid": CLUBS[:1], "test": test}
-    model = latent.fit.biggraph(data, refit=True, workdir=tmp_path, **QUICK)
+    valid, test = ([(f"{new}{i}", "in", f"club{i}") for i in range(12)] for new in "vt")
+    data = {"train": CLUBS, "valid": valid, "test": test}
+    model = latent.fit.biggraph(data, workdir=tmp_path, **QUICK | {"epochs": 40})
     assert model.results["test_edges_with_unseen_entities"] == 12
-    assert model.results["test_destination_filtered_mrr"] < 0.5
-    assert all(model.predict(new, "in", None, 1)[0].name == club for new, _, club in test)
+    assert model.results["valid_score"] < 0.5
+    found = [sum(model.predict(s, r, None, 1)[0].name == d for s, r, d in x) for x in (valid, test)]
+    assert found[0] == 12 and found[1] < 6
 
 
 def test_init_from_places_a_newcomer_in_a_frozen_graph(trained):

@@ -224,7 +224,7 @@ def test_a_continued_run_holds_out_no_row_that_an_earlier_one_trained_on(tmp_pat
     x, quick = np.random.default_rng(0).normal(size=(200, 4)), Autoencoder(hidden="4", epochs=1)
 
     def split(rows, name, **start):
-        settings = {**vars(quick), "compress": False, **start}
+        settings = {**vars(quick), "compress": False, "refit": False, **start}
         latent.fit.autoencoder(x[rows], workdir=tmp_path / name, **settings)
         return [set(rows[part]) for part in seen[-1].split]
 

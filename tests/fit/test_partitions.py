@@ -67,7 +67,7 @@ def test_buckets_hold_the_graph_that_is_read_into_memory(parts, tmp_path):
 def test_parts_learn_one_space_and_streamed_ranks_are_those_of_the_whole_table(changes, tmp_path):
     types = {name: name[0] for s, _, d in CLUBS for name in (s, d)}
     data = {"train": iter(CLUBS), "entity_types": types, "entity_labels": {"club3": "Chess Club"}}
-    results = latent.fit.biggraph(data, workdir=tmp_path, **QUICK | changes).results
+    results = latent.fit.biggraph(data, workdir=tmp_path, refit=False, **QUICK | changes).results
     model, prefix = latent.load(tmp_path), "test_sampled_" if changes else "test_"
     assert results[prefix + "filtered_hits_at_10"] > 0.85  # Chance is 0.08.
     assert model.predict("p3_1", "in", None, 1)[0].name == "club3"
@@ -101,6 +101,7 @@ def test_a_kill_at_any_stage_resumes_to_the_same_bits(tmp_path, monkeypatch):
         (buckets, "_deal", 1),  # In the import.
         (paging.Parts, "_exchange", 6),  # After parts that no checkpoint lists were written.
         (paging.Parts, "store", 2),  # Between storing the parts and their checkpoint.
+        (paging.Parts, "close", 2),  # After the refit.
         (table.Entities, "blocks", 1),  # In the export.
     ]:
         original, count = getattr(owner, name), itertools.count(1)
@@ -128,8 +129,8 @@ def test_a_kill_at_any_stage_resumes_to_the_same_bits(tmp_path, monkeypatch):
 def test_what_cannot_work_is_refused_and_leaves_nothing(tmp_path, monkeypatch):
     with pytest.raises(latent.InputError, match="needs a workdir"):
         latent.fit.biggraph(CLUBS, **QUICK)
-    with pytest.raises(latent.InputError, match="refit"):
-        latent.fit.biggraph(CLUBS, refit=True, **QUICK)
+    with pytest.raises(latent.InputError, match="shard"):
+        latent.fit.biggraph(CLUBS, shard=True, **QUICK)
     monkeypatch.setattr(memory, "free", lambda: 100)
     with pytest.raises(latent.InputError, match=r"A bucket of \d+ edges .* Set partitions=\d\d"):
         latent.fit.biggraph(CLUBS, workdir=tmp_path / "run", **QUICK)

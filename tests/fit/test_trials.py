@@ -36,7 +36,10 @@ def test_trials_under_vmap_give_what_each_gives_alone(case, other, monkeypatch):
         with monkeypatch.context() as patch:
             reads, teams = spy(patch, examples, "read"), spy(patch, rounds, "run")
             found = dict(trials.each(case, [trial(case, **change) for change in changes]))
-        assert len(reads) == 1 and sorted(len(jobs) for jobs, *_ in teams) == [1, 4]
+        assert len(reads) == 1 and sorted(len(jobs) for jobs, *_ in teams if not jobs[0].span) == [
+            1,
+            4,
+        ]
         assert isinstance(found.pop(2), latent.Diverged)
         for number, model in found.items():
             expected = cases.numbers(cases.fit(case, **changes[number]))

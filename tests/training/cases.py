@@ -16,6 +16,7 @@ LINES = [[f"t{t}w{w}" for w in RNG.integers(13, size=10)] for t in RNG.integers(
 TRIPLES = RNG.integers([61, 3, 61], size=(700, 3))
 PAIRS = [(f"n{a}", f"n{b}") for a, b in RNG.integers(31, size=(150, 2))]
 ROWS = (RNG.random((4, 4, 3)) > 0.6).astype(np.float32)[RNG.integers(4, size=90)]
+ROWS = abs(ROWS - np.float32(RNG.random(ROWS.shape) / 20))
 
 WORDS = {"dim": 6, "epochs": 2, "batch_size": 528, "learning_rate": 0.05, "evaluation": ""}
 GRAPH = {"dim": 6, "epochs": 2, "batch_size": 50, "negatives": 9, "learning_rate": 0.01}
