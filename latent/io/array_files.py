@@ -15,7 +15,7 @@ import scipy.sparse
 from . import files, formats, matlab
 
 _IDX_TYPES = {8: ">u1", 9: ">i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
-_LABELS = re.compile(r"(?i)(^|[^a-z])(y|labels?|targets?)([^a-z]|$)")
+_LABELS = re.compile(r"(?i)(^|[^a-z])(y|labels?|targets?|gnd)([^a-z]|$)")
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,8 @@ class Stored(NamedTuple):
 
     @property
     def is_labels(self) -> bool:
-        return self.values.shape[1:] in ((), (1,)) and bool(_LABELS.search(self.name))
+        is_flat = math.prod(self.values.shape) in self.values.shape[:2]
+        return is_flat and bool(_LABELS.search(self.name))
 
 
 def is_array(file: files.File) -> bool:
@@ -71,11 +72,14 @@ def libsvm(found: Sequence[files.File], titles: Sequence[str]) -> tuple[list[Sto
     parts = []
     for file in found:
         with file.open() as stream:
-            text = io.BytesIO(stream.read().removeprefix(b"\xef\xbb\xbf"))
-            x, y = load_svmlight_file(text, zero_based=True)
-            parts.append(
-                (checked(scipy.sparse.csr_array(x)), y if (y % 1).any() else y.astype(int))
-            )
+            text = stream.read().removeprefix(b"\xef\xbb\xbf")
+            is_several = b"," in text and bool(re.search(rb"(?m)^[-+.\d]+,", text))
+            x, y = load_svmlight_file(io.BytesIO(text), zero_based=True, multilabel=is_several)
+            if is_several:
+                y = np.array([",".join(f"{label:g}" for label in labels) for labels in y])
+            elif not (y % 1).any():
+                y = y.astype(int)
+            parts.append((checked(scipy.sparse.csr_array(x)), y))
     if not (titles and titles[0] in ("0", "1") and titles[-1].isdecimal()):
         first = min(x.indices.min(initial=1) for x, _ in parts)
         titles = tuple(map(str, range(first, max(x.shape[1] for x, _ in parts))))

@@ -3,7 +3,7 @@
 import collections
 import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,8 @@ from . import files, formats, parquet, sheets, tables
 from .tables import headers, numerals
 
 _LABEL = re.compile(r"(?i)labels?|class|target")
+_PRINTED = re.compile(r"\[[-+\de,\s]*\.[-+.\de,\s]*\]")
+_SPARK = ["type", "size", "indices", "values"]
 _TOTAL = re.compile(r"(?i:grand total)|(Totals?|TOTALS?|Sum|SUM|Average):?")
 
 log = logging.getLogger(__name__)
@@ -47,7 +49,7 @@ class _Cells(NamedTuple):
     where: Callable[[int], str]
     indexes: Sequence[str]
     """The titles of a data frame's index."""
-    vectors: dict[str, list[str]]
+    vectors: Mapping[str, list[str]] = {}
     """The titles that each column of vectors has become."""
 
 
@@ -68,6 +70,7 @@ def read(source: Any, settings: Dense, wanted: Sequence[str] = ()) -> Table:
     cells = _sheet(source, settings, wanted) if is_sheet else _frame(source, settings)
     if not cells.columns or not len(cells.columns[0]):
         raise tables.NoRows(f"{source if is_file else 'The table'} has no rows.")
+    cells = _expanded(cells, is_chosen=bool(wanted or settings.columns or settings.ignore))
     table = _by_title(cells)
     used, ids, labels = _asked(table, cells, settings, wanted if cells.header else ())
     used, ids, labels = _completed(table, cells, settings, used, ids, labels)
@@ -86,26 +89,45 @@ def read(source: Any, settings: Dense, wanted: Sequence[str] = ()) -> Table:
 
 
 def _frame(source: Any, settings: Dense) -> _Cells:
-    """A column of vectors becomes a column for each of their places."""
     table, index = parquet.indexed(source)
     row = f"{source}, row" if isinstance(source, files.File) else "Row"
-    cells = _Cells([], [], settings.decimal, lambda i: f"{row} {i + 1}", index, {})
-    for title, column in zip(table.column_names, table.columns, strict=True):
-        if places := _places(column):
-            cells.vectors[title] = [f"{title}[{i}]" for i in range(len(places))]
-        cells.header.extend(cells.vectors.get(title, [title]))
-        cells.columns.extend(places or [column])
-    return cells
+    titles, columns = table.column_names, table.columns
+    return _Cells(titles, columns, settings.decimal, lambda i: f"{row} {i + 1}", index)
 
 
-def _places(column: pa.ChunkedArray) -> list[pa.ChunkedArray]:
-    """Empty unless it holds lists of numbers, all of one length. An absent list is all missing."""
-    if "list<" not in str(column.type) or not numerals.is_numeric(column.type.value_type):
-        return []
-    lengths = pc.unique(pc.list_value_length(column).drop_null()).to_pylist()
-    if len(lengths) != 1:
-        return []
-    return [pc.list_element(column, i) for i in range(lengths[0])]
+def _expanded(cells: _Cells, is_chosen: bool) -> _Cells:
+    """A column of vectors becomes a column for each of their places. An absent one is missing."""
+    if not cells.header:
+        return cells
+    header, columns, vectors = [], [], {}
+    for title, column in zip(cells.header, cells.columns, strict=True):
+        lists = _lists(column)
+        lengths = [] if lists is None else pc.unique(pc.list_value_length(lists).drop_null())
+        if len(lengths) == 1 and (dim := lengths[0].as_py()):
+            vectors[title] = [f"{title}[{i}]" for i in range(dim)]
+            columns += [pc.list_element(lists, i) for i in range(dim)]
+        elif (
+            len(lengths) > 1 and re.search(": (float|double)>", str(column.type)) and not is_chosen
+        ):
+            raise InputError(
+                f"The vectors in column {title!r:.40} differ in length. Mend them, or set `ignore`."
+            )
+        else:
+            columns.append(column)
+        header += vectors.get(title, [title])
+    return cells._replace(header=header, columns=columns, vectors=vectors)
+
+
+def _lists(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """Of numbers: as they are, in Spark's vectors, or printed in brackets, as pandas saves them."""
+    if column.type == pa.string() and _PRINTED.fullmatch(column[0].as_py() or ""):
+        inner = pc.if_else(pc.equal(column, ""), None, pc.ascii_trim(column, "[] \n"))
+        return pc.split_pattern_regex(inner, r"[,\s]+")
+    if pa.types.is_struct(column.type) and column.type.names == _SPARK:
+        is_dense = pc.all(pc.equal(pc.struct_field(column, "type"), 1)).as_py()
+        return pc.struct_field(column, "values") if is_dense else None
+    is_list = re.match(r"\w*list<", str(column.type))
+    return column if is_list and numerals.is_numeric(column.type.value_type) else None
 
 
 def _sheet(file: files.File, settings: Dense, wanted: Sequence[str]) -> _Cells:
@@ -122,7 +144,7 @@ def _sheet(file: files.File, settings: Dense, wanted: Sequence[str]) -> _Cells:
     if titles and len(cells[0]) > 2 and _TOTAL.fullmatch(last) and last not in titles:
         log.warning(f"{file}: left out the last row, {last!r}, as a summary of the others.")
         cells = [column[:-1] for column in cells]
-    return _Cells(titles, cells, settings.decimal or table.decimal_mark(cells), table.where, (), {})
+    return _Cells(titles, cells, settings.decimal or table.decimal_mark(cells), table.where, ())
 
 
 def _by_title(cells: _Cells) -> _Columns:
@@ -184,7 +206,7 @@ def _completed(
 
 def _require_numbers(table: _Columns, used: list[str], where: Callable[[int], str]) -> None:
     if not used:
-        raise InputError(f"{where(0)}: no column holds numbers.")
+        raise InputError(f"{where(0)}: no column holds numbers. See `header` and `ignore`.")
     for title in used:
         if table[title].bad.any():
             row = int(table[title].bad.argmax())
@@ -202,7 +224,10 @@ def _described(
     texts = [title for title in _others(table, [*used, *labels]) if table[title].is_text]
     naming = next((t for t in [*ids, *texts] if _can_name(table[t].cells, t in ids)), None)
     if settings.id_column in table and naming != settings.id_column:
-        raise InputError(f"The column {settings.id_column!r} has empty or repeated names.")
+        raise InputError(
+            f"The column {settings.id_column!r} has empty or repeated names. Set `id_column` to "
+            "another, or leave it unset."
+        )
     labelling = next((t for t in [*labels, *texts] if t in labels or _is_few(table[t].cells)), None)
     notes = {naming: " (row names)", labelling: " (labels)"}
     if unused := [(t or "the first") + notes.get(t, "") for t in _others(table, used)]:

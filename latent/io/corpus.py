@@ -22,7 +22,7 @@ from .. import threads
 from ..errors import InputError
 from ..text import tokens
 from ..text.vocabulary import BREAK, SKIPPED, Vocabulary
-from . import datasets, files, records
+from . import datasets, files, formats, records
 
 Text = files.Location | Iterable[str | Sequence[str] | os.PathLike[str]]
 """A file, folder, glob or data set; or lines of text, lists of ready tokens, or `Path`s."""
@@ -164,6 +164,8 @@ def _joined(lines: Iterable[str]) -> Iterator[str]:
 def _file_blocks(file: files.File, encoding: str, text_field: str) -> Iterator[str | list[str]]:
     if (found := records.read(file, encoding, text_field)) is not None:
         return _blocks((records.text_of(r.fields, text_field, r.where) for r in found), "", "")
+    if (kind := formats.by_name(file)) in ("Matrix Market", "libsvm", "GraphML", "GML"):
+        formats.refuse(file, str(kind))
     if file.suffix in records.TABLE_SUFFIXES:
         log.warning(
             f"{file} has no column {text_field!r}, so whole lines are read. See text_field."

@@ -91,6 +91,11 @@ def of(data: Any, encoding: str = "utf-8", text_field: str = "text") -> list[Doc
     """From files or a data frame; or texts, token lists or records, in a list or a dict by id."""
     if isinstance(data, list | tuple) and all(isinstance(item, os.PathLike) for item in data):
         data = [file for path in data for file in files.find(path)]
+    if isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "biuf":
+        raise InputError(
+            "An array may hold counts or tokens. Pass scipy.sparse.csr_array(x) for counts, or "
+            "x.tolist() for tokens."
+        )
     if hasattr(data, "columns"):
         data = records.of_frame(data, text_field)
     data = datasets.find(data) if isinstance(data, str | os.PathLike) else data
@@ -112,7 +117,7 @@ def _told_apart(documents: list[Document]) -> list[Document]:
         while name in seen:
             seen[document.id] += 1
             name = f"{document.id}#{seen[document.id]}"
-        seen[name], documents[i] = 1, document._replace(id=name)
+        seen[name], documents[i] = 1, Document(name, document.text, document.label)
     if repeats := sum(seen.values()) - len(seen):
         log.warning("%d ids were repeats, and have #2 or the like added.", repeats)
     return documents
@@ -169,8 +174,6 @@ def _judgements(source: Any, encoding: str, ids: set[str]) -> dict[str, set[str]
     file = source if isinstance(source, files.File) else files.find_one(source)
     listed = tables.arranged(file, roles.JUDGEMENT, encoding)
     rows = [row for _, row in listed if len(row) > 1 and all(row[:2])]
-    if file.suffix == ".rel":  # SMART pads with spaces and tabs alike.
-        rows = [" ".join(row).split() for row in rows]
     if all(len(row) == 4 for row in rows):  # SMART's have the document second, and two unused.
         second, third = ({row[i] for row in rows} for i in (1, 2))
         if second <= {"0", "Q0"} or (third != {"0"} and len(third & ids) >= len(second & ids)):

@@ -93,6 +93,9 @@ def _in_files(data: files.Location, options: links.Options) -> sources.Listing:
     found = [file for file in found if file not in labels]
     found = [file for file in found if re.search(r"edge|^out\.", file.name.lower())] or found
     if not found or len(labels) > 1:
-        raise InputError(f"{data} must hold one file of edges, and one of labels at most.")
+        raise InputError(
+            f"{data} must hold one file of edges, and one of labels at most. Name the edges' file, "
+            "and set `labels`."
+        )
     listing = sources.of(files.shards(found, data), options)
     return listing._replace(labels=labels[0]) if labels else listing

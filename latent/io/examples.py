@@ -156,6 +156,7 @@ def _in_memory(data: Any, settings: Dense, wanted: tuple[str, ...]) -> Found:
 def _values(data: Any) -> Any:
     data = data.astype(float).filled(np.nan) if np.ma.is_masked(data) else data
     try:
+        data = list(data) if getattr(data, "dtype", None) == np.dtype(object) else data
         return np.asarray(data) if operators.is_dense(data) else operators.to_scipy(data)
     except ValueError as error:
         raise InputError(f"The data is not an array: {error}") from error
@@ -178,6 +179,8 @@ def _in_files(found: list[files.File], settings: Dense, wanted: tuple[str, ...])
         examples = _array(images.read(pictures, settings.image_size))
         labels = classes if len(set(classes)) > 1 else None
         return examples._replace(names=names, labels=labels, test=test), names.__getitem__
+    if (cells := _single_cells(found, settings.encoding)) is not None:
+        return cells
     kinds = {file: formats.of(file) for file in found}
     if arrays := [file for file in found if kinds[file] in formats.ARRAYS]:
         return _arrays([stored for file in arrays for stored in array_files.read(file)])
@@ -189,6 +192,21 @@ def _in_files(found: list[files.File], settings: Dense, wanted: tuple[str, ...])
     if is_text and (vectors.is_declared(found[0]) or _is_glove(found[0], settings)):
         return _named(*vectors.read(found[0], encoding=settings.encoding))
     return _tables(inside, settings, wanted)
+
+
+def _single_cells(found: list[files.File], encoding: str) -> Found | None:
+    """In a folder from 10x Genomics, each column of the matrix is a cell, named by its barcode."""
+    matrices = [file for file in found if "matrix.mtx" in file.name]
+    barcodes = [file for file in found if "barcodes.tsv" in file.name]
+    if not len(matrices) == len(barcodes) == 1:
+        return None
+    x = array_files.read(matrices[0])[0].values.T
+    names = tuple(line.strip() for _, line in files.lines(barcodes[0], encoding))
+    if len(names) != x.shape[0]:
+        raise InputError(
+            f"{barcodes[0]} does not name the matrix's columns. Give the matrix alone."
+        )
+    return _array(x)._replace(names=names), names.__getitem__
 
 
 def _tables(inside: Mapping[str, files.File], settings: Dense, wanted: tuple[str, ...]) -> Found:
@@ -228,7 +246,10 @@ def _arrays(stored: list[array_files.Stored]) -> Found:
     is_named = [_SPLIT.search(part.name) or files.SHARD.search(part.name) for part in parts]
     if len(parts) != 1 and not (parts and all(is_named)):
         names = ", ".join(part.name for part in parts) or "none"
-        raise InputError(f"Expected one array of examples, or train and test; found {names}.")
+        raise InputError(
+            f"Expected one array of examples; found {names}. Give one alone, or put train and "
+            "test in their names."
+        )
     parts.sort(key=lambda part: bool(_TEST.search(part.name)))
 
     def labelled(part: array_files.Stored) -> Found:
@@ -236,7 +257,7 @@ def _arrays(stored: list[array_files.Stored]) -> Found:
         own = [s.values for s in labels if _SPLIT.findall(s.name) == _SPLIT.findall(part.name)]
         own = [s.values for s in labels if s.name == f"{part.name} labels"] or own
         own = [values.toarray() if scipy.sparse.issparse(values) else values for values in own]
-        own = [np.ravel(values) for values in own if values.shape[:1] == (len(examples.x),)]
+        own = [np.ravel(values) for values in own if values.size == len(examples.x)]
         return examples._replace(labels=next(iter(own), None)), lambda i: f"{part.name}, row {i}"
 
     return _joined([labelled(part) for part in parts], [part.name for part in parts])
@@ -251,7 +272,9 @@ def _joined(parts: list[Found], titles: list[str]) -> Found:
         for e in each
     }
     if len(forms) > 1:
-        raise InputError(f"The rows of {' and '.join(titles)} differ in shape or type.")
+        raise InputError(
+            f"The rows of {' and '.join(titles):.200} differ in shape or type. Give one."
+        )
     stack = scipy.sparse.vstack if scipy.sparse.issparse(first.x.source) else np.concatenate
     owner = np.repeat(np.arange(len(each)), [len(e.x) for e in each])
     names = tuple(name for e in each for name in e.names or ())

@@ -25,8 +25,10 @@ Location = str | os.PathLike[str]
 BLOCK = 1 << 22
 """Characters read at a time."""
 
-SHARD = re.compile(r"(?i)(^|[-_.])(part|shard)[-_.]?([mr]-)?\d+|\d+-of-\d+")
-"""In the names that Spark, Dask and Hugging Face give to the pieces of one table."""
+SHARD = re.compile(
+    r"(?i)(^|[-_.])(part|shard)[-_.]?([mr]-)?\d+|\d+-of-\d+|^\d+\.part\b|^[\da-f]{32}-\d+\."
+)
+"""In the names that Spark, Dask, Arrow and Hugging Face give to the pieces of one table."""
 
 
 class NotWritten(OSError):
@@ -101,6 +103,8 @@ def find(location: Location) -> list[File]:
         found = [file for root in roots for file in _walk(system, root, "")]
     if not found:
         raise InputError(f"{location} holds no files.")
+    if all(SHARD.search(file.name) for file in found):  # So that part.9 comes before part.10.
+        found.sort(key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file.label))
     return found
 
 
@@ -202,7 +206,7 @@ def blocks(
 def _checked(text: str, file: File, line: int, encoding: str, mend: Callable[[str], str]) -> str:
     if _fault(text) < 0 or (fault := _fault(text := mend(text))) < 0:
         return text
-    if (kind := formats.of(file)) in formats.BINARY:
+    if (kind := formats.of(file)) in (*formats.BINARY, *formats.ARRAYS, "Parquet", "workbook"):
         formats.refuse(file, kind)
     line += text.count("\n", 0, fault)
     raise InputError(

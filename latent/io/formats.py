@@ -15,9 +15,10 @@ _BY_NAME = {
     "libsvm": r"\.(svm|libsvm|svmlight)",
     "Parquet": r"\.(parquet|pq)",
     "workbook": r"\.(xls[xmb]?|ods)",
+    "GraphML": r"\.graphml",
     "GML": r"\.gml",
     "adjacency list": r"\.adjlist",
-    "RDF": r"\.(nt|nq|ttl|trig)",
+    "RDF": r"\.(nt|nq|ttl|trig|n3)",
     "OpenKE": r"(train|valid|test|triple)2id\.txt",
     "JSON": r"\.(jsonl?|ndjson)",
     "archive": r"\.(tar|tgz|7z|rar)",
@@ -26,14 +27,18 @@ _BY_NAME = {
 }
 _BY_BYTES = {
     "Matrix Market": rb"%%?MatrixMarket",
-    "libsvm": rb"(?:#.*\n)*[-+.\de]++(?: qid:\d+)?(?:[ \t]++\d++:[-+.\deE]++)+"
+    "libsvm": rb"(?:#.*\n|[-+.\d]++ ?\r?\n)*+[-+.,\de]++(?: qid:\d+)?(?:[ \t]++\d++:[-+.\deE]++)+"
     rb"(?:[ \t]*(?:#|\r?\n)|.{,30}\Z)",
     "Parquet": rb"PAR1\x15",
     "GraphML": rb"(?s)<.*<graphml|<graphml",
     "GEXF": rb"(?s)<.*<gexf|<gexf",
     "Pajek": rb"(?i)(%.*\n\s*)*+\*(vertices|network)\s",
     "KONECT": rb"% *(sym|asym|bip)[ \t]+\w+\s",
-    "networkx edge list": rb"(#.*\n)*+[^\n{]+[ \t,;]\{('.*)?\}\r?\n",
+    "GML": rb"((Creator|Version|#).*\n\s*)*+graph\s*\[\s",
+    "RDF": rb"(#.*\n\s*)*+(@prefix\s|@base\s|(?i:prefix)\s+\w*:\s*<"
+    rb"|(<\S+>|_:\S+)\s+<\S+>\s.*[ \t>]\.[ \r]*\n)",
+    "adjacency list": rb"#.*\n# GMT .*\n#",
+    "networkx edge list": rb"(#.*\n)*+[^\n{]+[ \t,;|]\{('.*)?\}\r?\n",
     "HTML": rb"(?i)(<\?xml[^>]*>\s*)?<(!doctype html|html|head|error)[\s>]",
     "XML": rb"<\?xml",
     "HDF5": rb"\x89HDF",
@@ -44,7 +49,10 @@ _REMEDIES = {
     "archive": "Unpack it, or use zip.",
     "document": "Save it as text.",
     "HTML": "A download may have failed: delete it, and fetch the data again.",
-    "JSON": "Load it in Python: `x = pandas.read_json(path, lines=True)`, and fit x.",
+    "JSON": "Load it in Python: `x = pandas.read_json(path)`, with lines=True for JSON Lines, or "
+    "`x = networkx.node_link_graph(json.load(open(path)))`, and fit x.",
+    "Parquet": "Load it in Python with `pandas.read_parquet`, and pass its columns.",
+    "workbook": "Load it in Python with `pandas.read_excel`, and pass its columns.",
     "HDF5": "Load it in Python: `x = h5py.File(path)[name][:]`, or "
     "`x = anndata.read_h5ad(path).X`, and fit x.",
     "Arrow": "Load it in Python: `x = pyarrow.feather.read_table(path)`, and fit x.",

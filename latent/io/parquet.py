@@ -22,9 +22,21 @@ def table(source: Any) -> pa.Table:
     """All of a file, or of a data frame."""
     if not isinstance(source, files.File):
         with files.decoding("The data frame"):
-            return pa.table(source)
+            try:
+                return pa.table(source)
+            except (pa.ArrowInvalid, pa.ArrowTypeError):
+                return pa.table(source.apply(_unmixed))
     with _opened(source) as (schema, batches):
         return pa.Table.from_batches(batches, schema)
+
+
+def _unmixed(column: Any) -> Any:
+    """A column of pandas may hold both numbers and words, which Arrow takes only as text."""
+    try:
+        pa.array(column)
+    except (pa.ArrowInvalid, pa.ArrowTypeError):
+        return column.map(text)
+    return column
 
 
 def in_file(file: files.File) -> Iterator[pa.Table]:

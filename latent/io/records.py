@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import operator
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -11,6 +12,9 @@ from . import files, formats, parquet, tables
 from .tables import delimited
 
 TABLE_SUFFIXES = (".csv", ".tsv")
+
+_ONE_A_LINE = "expected one JSON object a line"
+_AS_LINES = "Mend it, or load it with `pandas.read_json` and fit that."
 
 
 class Record(NamedTuple):
@@ -39,8 +43,10 @@ def read(file: files.File, encoding: str, text_field: str) -> Iterator[Record] |
 
 def of_frame(frame: Any, text_field: str) -> Iterator[dict[str, Any]]:
     """A data frame's rows, with only the columns that a record can use."""
-    table = parquet.table(frame)
+    table, index = parquet.indexed(frame)
     keys = _keys(table.column_names, text_field)
+    if len(index) == 1 and {"id", "_id"}.isdisjoint(keys) and keys[-1] not in (text_field, "label"):
+        keys[-1] = "id"  # Arrow puts the index last.
     require_choice("column", text_field, keys, "Set text_field. The data frame has no column")
     used = [i for i, key in enumerate(keys) if key in (text_field, "id", "_id", "label")]
     for batch in table.rename_columns(keys).select(used).to_batches(parquet.BATCH):
@@ -48,8 +54,8 @@ def of_frame(frame: Any, text_field: str) -> Iterator[dict[str, Any]]:
 
 
 def text_of(fields: Mapping, field: str, where: str) -> str | list[str]:
-    """Prose on one line, or ready tokens."""
-    if isinstance(text := fields.get(field), list):
+    """Prose on one line, or ready tokens. A null is an empty text."""
+    if isinstance(text := fields.get(field), list) or (text is None and field in fields):
         return tokens_of(text)
     if not isinstance(text, str):
         hint = suggest(field, {str(key) for key in fields} - {field})
@@ -58,7 +64,9 @@ def text_of(fields: Mapping, field: str, where: str) -> str | list[str]:
 
 
 def tokens_of(line: Any) -> list[str]:
-    """Ready tokens are strings or whole numbers."""
+    """Ready tokens are strings or whole numbers. A missing text, None or NaN, has none."""
+    if line is None or (isinstance(line, float) and math.isnan(line)):
+        return []
     with contextlib.suppress(TypeError):
         words = line.tolist() if hasattr(line, "tolist") else [*line]
         if words and not isinstance(words[0], str) and not isinstance(line, bytes):
@@ -77,9 +85,9 @@ def _in_json(file: files.File, encoding: str) -> Iterator[Record]:
             found = json.loads(line)
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", "it is too long or too deep")
-            raise InputError(f"{where}: expected one JSON object a line ({cause}).") from error
+            raise InputError(f"{where}: {_ONE_A_LINE} ({cause}). {_AS_LINES}") from error
         if not isinstance(found, dict):
-            raise InputError(f"{where}: expected one JSON object a line, not {line!r:.30}.")
+            raise InputError(f"{where}: {_ONE_A_LINE}, not {line!r:.30}. {_AS_LINES}")
         yield Record(number, where, found)
 
 

@@ -210,7 +210,9 @@ def parts(data: Triples) -> Mapping[str, Any]:
     if len(found) == 1 or (not named and all(files.SHARD.search(file.name) for file in found)):
         return {"train": files.Shards(found)}
     if "train" not in named:
-        raise InputError(f"{data} has {len(found)} files, and none is called train.")
+        raise InputError(
+            f"{data} has {len(found)} files, and none is called train. Name the one to read."
+        )
     if unused:
         log.warning("Not read: %s", ", ".join(file.name for file in unused))
     return {name: files.shards(some, f"The part {name}") for name, some in named.items()}
@@ -254,7 +256,7 @@ def _paired(rows: Iterable[tuple[int, Any]], place: str) -> dict[str, str]:
     for number, (name, value, *_) in rows:
         if (first := found.setdefault(str(name), str(value))) != str(value):
             raise InputError(
-                f"{place} {number}: {name!r} is given as both {first!r} and {value!r}."
+                f"{place} {number}: {name!r} is given as both {first!r} and {value!r}. Keep one."
             )
     return found
 

@@ -22,6 +22,9 @@ _NAME_BYTES = 1 << 16
 _CUT = re.compile(
     r"(?m)^([^\s\udc80-\udcff]{12,})(?:[\udcc2-\udcf4][\udc80-\udcbf]{0,2})(?=[ \t]|$)"
 )
+_MORE = 200
+"""The bytes of a name that may follow its first space."""
+_WORDS = re.compile(rb"(?:[ -~]|[\xc2-\xf4][\x80-\xbf]{1,3})* ")
 _UNFIT = re.compile(r"[\0\n\udc80-\udcff]")
 
 
@@ -51,20 +54,27 @@ def holds(file: files.File) -> bool:
 
 def read(file: files.File, limit: int | None, encoding: str) -> Named:
     """Memory follows the bytes that are there, and not the header's word."""
-    with file.open() as stream:
-        head = stream.read(_HEAD)
-        header = HEADER.match(head)
-        assert header
-        count, dim = int(header[1]), require_dim(file, int(header[2]))
-        wanted = min(count, limit or count)
-        names, numbers, rest = _records(stream, head[header.end() :], wanted, 4 * dim)
-        if len(names) < wanted:
-            raise InputError(f"{file} ends after {len(names)} of its {count} vectors.")
-        rest += stream.read(_HEAD)
-    found = _decoded(names, numbers, file, encoding)
+    for has_spaces in (False, True):
+        with file.open() as stream:
+            head = stream.read(_HEAD)
+            header = HEADER.match(head)
+            assert header
+            count, dim = int(header[1]), require_dim(file, int(header[2]))
+            wanted = min(count, limit or count)
+            names, numbers, rest = _records(stream, head[header.end() :], wanted, dim, has_spaces)
+            rest += stream.read(_HEAD)
+        vectors = np.frombuffer(numbers, "<f4").reshape(-1, dim)
+        doubtful = np.flatnonzero(_are_wild(vectors[:, :8]))
+        if not any(_WORDS.match(vectors[row].tobytes() + b" ") for row in doubtful):
+            break
+    if len(names) < wanted:
+        raise InputError(
+            f"{file} ends after {len(names)} of its {count} vectors. Copy it again, or set `limit`."
+        )
+    found = _decoded(names, file, encoding)
     if wanted == count and rest.strip():
         raise InputError(f"{file} holds more than the {count} vectors that its header gives.")
-    return found, np.frombuffer(numbers, "<f4").reshape(-1, dim)
+    return found, vectors
 
 
 def is_biggraph(rows: list[list[bytes]]) -> bool:
@@ -99,57 +109,56 @@ def _is_decimal(line: bytes, dim: int) -> bool:
 
 
 def _records(
-    stream: IO[bytes], data: bytes, wanted: int, size: int
+    stream: IO[bytes], data: bytes, wanted: int, dim: int, has_spaces: bool
 ) -> tuple[list[bytes], bytearray, bytes]:
-    """Up to `wanted` names, their rows of `size` bytes, and what was read beyond them."""
+    """Up to `wanted` names, their rows, and what was read beyond them."""
     names: list[bytes] = []
-    numbers = bytearray()
+    numbers, size, is_over = bytearray(), 4 * dim, False
     while True:
         at, last, view = 0, len(data) - size, memoryview(data)
+        last -= _MORE * (has_spaces and not is_over)
         for _ in range(wanted - len(names)):
             if not 0 <= (space := data.find(b" ", at)) < last:
                 break
+            if has_spaces:
+                space = _name_end(data, at, space, dim)
             names.append(data[at:space])
             at = space + 1 + size
             numbers += view[space + 1 : at]
         is_lost = len(data) - at > size + _NAME_BYTES
-        if len(names) == wanted or is_lost or not (more := stream.read(1 << 18)):
+        if len(names) == wanted or is_lost or is_over:
             return names, numbers, data[at:]
-        data = data[at:] + more
+        more = stream.read(1 << 18)
+        data, is_over = data[at:] + more, not more
 
 
-def _decoded(names: list[bytes], numbers: bytearray, file: files.File, encoding: str) -> list[str]:
+def _name_end(data: bytes, start: int, space: int, dim: int) -> int:
+    """The first `space`, unless more words follow it and only then come likely numbers."""
+    is_framed = data[start] == ord("\n") and data.startswith(b"\n", space + 1 + 4 * dim)
+    if is_framed or not (words := _WORDS.match(data, space + 1, space + 1 + _MORE)):
+        return space
+    for end in range(space, min(words.end(), len(data) - 4 * dim)):
+        if data[end] == ord(" ") and not _are_wild(np.frombuffer(data, "<f4", dim, end + 1)):
+            return end
+    return space
+
+
+def _are_wild(vectors: np.ndarray) -> np.ndarray:
+    """Whether a row has a size that no embedding has, as text and shifted bytes give."""
+    bits = vectors.view("<u4") & 0x7FFFFFFF
+    return np.asarray(((bits != 0) & ((bits < 0x30000000) | (bits >= 0x46000000))).any(-1))
+
+
+def _decoded(names: list[bytes], file: files.File, encoding: str) -> list[str]:
     with files.decoding(file):
         # Some writers end a row with a line break, and some do not.
         found = [name.lstrip(b"\r\n").decode(encoding, "surrogateescape") for name in names]
     if all(found) and "".join(found).isprintable():
         return found
-    for row, name in enumerate(found):
-        found[row] = uncut(name)
-        is_amiss = row and (_UNFIT.search(found[row]) or not found[row - 1])
-        if is_amiss and not _rejoin(names, numbers, found, row):
-            break
+    found = list(map(uncut, found))
     if unfit := [row for row, name in enumerate(found) if not name or _UNFIT.search(name)]:
         raise InputError(
             f"{file}, vector {unfit[0] + 1}: the name is not {encoding}, or the file is damaged. "
             "Set `encoding`, or save it as text."
         )
     return found
-
-
-def _rejoin(names: list[bytes], numbers: bytearray, found: list[str], row: int) -> bool:
-    """Whether the name before `row` had a space, so that its numbers ran into this name.
-
-    If so, both names and those numbers are mended in place.
-    """
-    size = len(numbers) // len(names)
-    before = slice((row - 1) * size, row * size)
-    data = bytes(numbers[before]) + names[row]
-    for space in re.finditer(b" ", data[: len(names[row])]):
-        parts = data[: space.start()], data[space.end() + size :].lstrip(b"\r\n")
-        more, name = (part.decode(errors="surrogateescape") for part in parts)
-        if name and not _UNFIT.search(more + name):
-            found[row - 1 : row + 1] = f"{found[row - 1]} {more}", name
-            numbers[before] = data[space.end() : space.end() + size]
-            return True
-    return False

@@ -52,7 +52,10 @@ def read(file: files.File, limit: int | None, encoding: str) -> Named:
         names += block_names
         numbers += vectors.data
     if count is not None and len(names) != min(count, limit or count):
-        raise InputError(f"{file} has {len(names)} vectors, but its header gives {count}.")
+        raise InputError(
+            f"{file} has {len(names)} vectors, but its header gives {count}. If none is lost, "
+            "remove its first line."
+        )
     return names, np.frombuffer(numbers, np.float32).reshape(-1, dim)
 
 
@@ -115,7 +118,9 @@ def _parse(lines: Lines, dim: int, file: files.File) -> Named:
         number, text = lines[0]
         if (blank := re.match(r"([ \t]+)[ \t]", text)) and len(text.split()) == dim:
             return [blank[1]], _parse([(number, "_" + text)], dim, file)[1]  # The name is a space.
-        raise InputError(f"{file}, line {lines[0][0]}: expected a name and {dim} numbers.")
+        raise InputError(
+            f"{file}, line {number}: expected a name and {dim} numbers. Mend or remove that line."
+        )
     half = len(lines) // 2  # Halve the block to find the line at fault.
     (names, vectors), (later, more) = (
         _parse(lines[:half], dim, file),
@@ -123,7 +128,7 @@ def _parse(lines: Lines, dim: int, file: files.File) -> Named:
     )
     if not any(map(str.isspace, names + later)):
         raise InputError(
-            f"{file}, near line {lines[half][0]}: decimal points and commas are mixed."
+            f"{file}, near line {lines[half][0]}: decimal points and commas are mixed. Use points."
         )
     return names + later, np.concatenate([vectors, more])
 

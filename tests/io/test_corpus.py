@@ -134,7 +134,7 @@ def test_another_encoding_on_request(tmp_path, encoding):
     assert decoded(tmp_path / "a", encoding=encoding) == LINES
 
 
-@pytest.mark.parametrize("lines", [[[1.5, 2]], [["a\nb", "c"]], [None], [b"a b"]])
+@pytest.mark.parametrize("lines", [[[1.5, 2]], [["a\nb", "c"]], [1.5], [b"a b"]])
 def test_python_lines_that_are_not_text_are_refused(lines):
     with pytest.raises(InputError, match="must be a string"):
         corpus.encode(lines)

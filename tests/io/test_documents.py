@@ -130,3 +130,19 @@ def test_quoted_cells_may_straddle_blocks(tmp_path_factory, texts):
     assert [d.text.split() for d in found] == [text.split() for text in texts]
     starts = np.cumsum([2] + [1 + text.count("\n") for text in texts[:-1]])
     assert [d.id for d in found] == list(map(str, starts))
+
+
+def test_a_data_frame_gives_its_index_and_its_missing_texts():
+    frame = pd.DataFrame({"text": ["a b", None], "note": [1, "x"]}, ["p", "q"])
+    for data in (frame, frame["text"]):
+        assert [(d.id, d.snippet()) for d in documents.of(data)] == [("p", "a b"), ("q", "")]
+
+
+@pytest.mark.parametrize("block", range(7, 20, 3))
+def test_quoted_lines_may_cross_blocks(tmp_path, monkeypatch, block):
+    monkeypatch.setattr(files, "BLOCK", block)
+    texts = ['a,\n"b"\n\nc', "d", "e,f", "g\nh\ni j k l m n o p\nq"] * 2
+    pd.DataFrame({"note": texts[::-1], "text": texts}).to_csv(tmp_path / "x.csv", index=False)
+    found = documents.of(tmp_path / "x.csv")
+    assert [d.text for d in found] == [text.replace("\n", " ") for text in texts]
+    assert [int(d.id) for d in found] == [2, 9, 10, 11, 18, 25, 26, 27]

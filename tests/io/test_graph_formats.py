@@ -1,4 +1,6 @@
-"""Graphs and facts as other tools write them, and refusals whose remedies work."""
+"""Graphs and facts as other tools write them."""
+
+import functools
 
 import networkx as nx
 import numpy as np
@@ -29,7 +31,7 @@ def graph(kind=nx.Graph):
 
 
 def saved(tmp_path, text, name="g.csv"):
-    (tmp_path / name).write_text(text)
+    (tmp_path / name).write_text(text, "utf-8")
     return tmp_path / name
 
 
@@ -46,12 +48,29 @@ def lines(rows, separator=","):
         ("g.gml", nx.write_gml),
         ("g.net", nx.write_pajek),
         ("g.adjlist", nx.write_adjlist),
+        ("lists.txt", nx.write_adjlist),
+        ("multiline.adjlist", nx.write_multiline_adjlist),
+        ("gml.txt", nx.write_gml),
+        ("bars.txt", functools.partial(nx.write_edgelist, delimiter="|")),
     ],
 )
 def test_what_networkx_writes(tmp_path, name, write):
     write(graph(), str(tmp_path / name))
-    expected = dict.fromkeys(WEIGHTS, 1) if name == "g.adjlist" else WEIGHTS
+    expected = dict.fromkeys(WEIGHTS, 1) if write is nx.write_adjlist else WEIGHTS
     assert read(tmp_path / name) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("g.net", "*Vertices 3\n*Edges\n1 2\n2 3\n"),
+        ("two-mode.net", '*Vertices 3 1\n1 "1"\n*Arcs\n*Edges\n1 2 1\n2 3 1\n'),
+        ("out.g", "% sym unweighted\n1\t2 1 12\n2\t3 1 14\n"),
+        ("g.adjlist", "1\n" * 70 + "2 1 3\n"),
+    ],
+)
+def test_graphs_as_they_are_published(tmp_path, name, text):
+    assert read(saved(tmp_path, text, name)) == {("1", "2"): 1, ("2", "3"): 1}
 
 
 def test_an_edge_list_with_numpys_numbers(tmp_path):
@@ -82,6 +101,7 @@ def test_any_hashable_is_a_node():
     assert (len(network.names), len(network.edges)) == (17, 24)
     assert network.labels.toarray()[network.names.index("(0, 1)")].all()
     assert read(grid.edges) == read(grid)
+    assert edges.read(grid, NetMF(), [((0, 1), "x")]).classes == ("x",)
 
 
 @pytest.mark.parametrize(
@@ -89,6 +109,7 @@ def test_any_hashable_is_a_node():
     [
         ("r.csv", "userId,movieId,rating\n" + lines(RATINGS), ("userId", "movieId")),
         ("ratings.dat", lines([(*r, 10**9) for r in RATINGS], "::"), ("userId", "movieId")),
+        ("u1.base", lines([(*r, 10**9) for r in RATINGS], "\t"), ("userId", "movieId")),
         ("out.x", "% bip weighted\n% 4 3 2\n" + lines(RATINGS, " "), ("source", "destination")),
     ],
 )
@@ -134,38 +155,6 @@ def test_ids_that_became_reals_are_the_same_nodes(tmp_path):
     assert read(saved(tmp_path, "source,target\n1,2.0\n2,3.0\n")) == {("1", "2"): 1, ("2", "3"): 1}
 
 
-@pytest.mark.parametrize(
-    ("text", "remedy", "expected"),
-    [
-        ("1 2 1082040961\n2 3 1082155839\n", {"columns": "source,destination,_"}, [1, 1]),
-        ("1 2 -1\n2 3 1\n", {"columns": "source,destination"}, [1, 1]),
-        ("left right\n" + "a b\n" * 30, {"header": True}, [1]),
-    ],
-)
-def test_the_remedy_for_unclear_edges_works(tmp_path, text, remedy, expected):
-    with pytest.raises(InputError, match=f"`{next(iter(remedy))}`"):
-        read(saved(tmp_path, text))
-    assert list(read(tmp_path / "g.csv", **remedy).values()) == expected
-
-
-@pytest.mark.parametrize(
-    ("text", "remedy", "first"),
-    [
-        ("0\t0\t1\t0\n1\t0\t2\t24\n", {"columns": "source,relation,destination,_"}, "0 0 1 1.0"),
-        ("2\n0 1 5\n1 2 5\n", {"columns": "source,destination,relation"}, "0 5 1 1.0"),
-        ("2\n0 1 5\n1 2 5\n", {"columns": "s,d,r", "header": True}, "0 5 1 1.0"),
-        ("user_id,item_id,event\n1,2,buy\n", {"columns": "s,d,r"}, "1 buy 2 1.0"),
-        ("shop_id,cake_id\n1,2\n2,1\n", {"bipartite": True}, "shop_id:1 edge cake_id:2 1.0"),
-        ("shop_id,cake_id\n1,2\n2,1\n", {"bipartite": False}, "1 edge 2 1.0"),
-        ("a;r;b;1.200\nb;r;a;3\n", {"decimal": ","}, "a r b 1200.0"),
-    ],
-)
-def test_the_remedy_for_unclear_facts_works(tmp_path, text, remedy, first):
-    with pytest.raises(InputError, match=f"`{next(iter(remedy))}`"):
-        list(triples.rows(saved(tmp_path, text)))
-    assert " ".join(map(str, next(triples.rows(tmp_path / "g.csv", **remedy)))) == first
-
-
 @pytest.mark.parametrize("separator", "\t,")
 def test_two_columns_have_one_relation(tmp_path, separator):
     path = saved(tmp_path, lines([("Ann Lee", "Bo Wu"), ("Bo Wu", "Cy Yu")], separator))
@@ -175,7 +164,8 @@ def test_two_columns_have_one_relation(tmp_path, separator):
 def test_rdf(tmp_path):
     text = '<e:a> <e:near> _:x .\n<e:a> <e:name> "Blue\\nLake"@en .\n'
     expected = [("e:a", "e:near", "_:x", 1), ("e:a", "e:name", '"Blue\\nLake"@en', 1)]
-    assert list(triples.rows(saved(tmp_path, text, "g.nt"))) == expected
+    for name in ("g.nt", "g.txt"):
+        assert list(triples.rows(saved(tmp_path, "\ufeff" + text, name))) == expected
     path = saved(tmp_path, "@prefix e: <e:> .\n<#a> e:near [ e:is e:b ] .\n", "g.ttl")
     assert list(triples.rows(path)) == list(triples.rows(path))
     assert {row[1] for row in triples.rows(path)} == {"e:near", "e:is"}

@@ -1,4 +1,4 @@
-"""Rows of numbers as other tools write them, and refusals whose remedies work."""
+"""Rows of numbers as other tools write them."""
 
 import io
 import pickle
@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import scipy.io
 import scipy.sparse
+from gensim.models import KeyedVectors
 from sklearn.datasets import dump_svmlight_file
 
 from latent import Embedding, InputError
@@ -42,6 +43,36 @@ def test_libsvm_keeps_its_features_in_their_places(tmp_path, zero_based):
     np.testing.assert_array_equal(read(tmp_path / "a9.test", found.layout).x[:], X[1:2])
 
 
+def test_libsvm_with_an_empty_first_row_and_several_labels(tmp_path):
+    x = np.vstack([np.zeros(3), X])
+    dump_svmlight_file(x, np.array([[1, 0], *[[1, 1]] * 4]), str(tmp_path / "x"), multilabel=True)
+    found = read(tmp_path / "x")
+    np.testing.assert_array_equal(found.x[:], x)
+    assert found.labels[:2].tolist() == ["0", "0,1"]
+
+
+def test_the_cells_of_a_10x_folder_are_the_rows(tmp_path):
+    scipy.io.mmwrite(tmp_path / "matrix.mtx", scipy.sparse.coo_array(X.T))
+    (tmp_path / "barcodes.tsv").write_text("A\nC\nG\nT\n")
+    found = read(tmp_path)
+    np.testing.assert_array_equal(found.x[:], X)
+    assert found.names == tuple("ACGT")
+
+
+def test_labels_that_scipy_saves_as_a_row(tmp_path):
+    scipy.io.savemat(tmp_path / "x.mat", {"X": X, "y": np.arange(4)})
+    assert read(tmp_path / "x.mat").labels.tolist() == [0, 1, 2, 3]
+
+
+def test_a_workbooks_title_may_start_as_a_comment_does(tmp_path):
+    FRAME.rename(columns={"a": "# of rooms"}).to_excel(tmp_path / "x.xlsx", index=False)
+    assert read(tmp_path / "x.xlsx").layout.columns == ("# of rooms", "b", "c")
+
+
+def test_a_data_frames_column_may_mix_words_and_numbers():
+    np.testing.assert_array_equal(read(FRAME.assign(room=["A", "B", "C", 7])).x[:], X)
+
+
 def test_a_workbook_with_a_title_and_a_margin(tmp_path):
     book = openpyxl.Workbook()
     rows = [["Houses"], [], ["id", *"abc"], *([i + 7, *row] for i, row in enumerate(X.tolist()))]
@@ -56,20 +87,22 @@ def test_a_workbook_with_a_title_and_a_margin(tmp_path):
 def test_a_column_of_vectors_is_the_rows(tmp_path):
     frame = pd.DataFrame({"id": list("pqrs"), "tokens": [9, 8, 7, 6], "vector": list(X)})
     frame.to_parquet(tmp_path / "x.parquet")
-    for data in (frame, tmp_path / "x.parquet"):
+    frame.to_csv(tmp_path / "arrays.csv", index=False)
+    frame.assign(vector=X.tolist()).to_csv(tmp_path / "lists.csv", index=False)
+    spark = [{"type": 1, "size": None, "indices": None, "values": row} for row in X.tolist()]
+    for data in (frame, frame.assign(vector=spark), *tmp_path.iterdir()):
         found = read(data)
         np.testing.assert_array_equal(found.x[:], X)
         assert found.names == tuple("pqrs")
-    two = frame.assign(other=list(2 * X))
-    with pytest.raises(InputError, match="Set `columns`"):
-        read(two)
-    np.testing.assert_array_equal(read(two, columns="other").x[:], 2 * X)
+    np.testing.assert_array_equal(read(frame["vector"]).x[:], X)
 
 
 @pytest.mark.parametrize(
     ("names", "test"),
     [
         (["part-00000-ab.csv", "part-00001-ab.csv", "part-00002-ab.csv"], []),
+        (["part.8.csv", "part.9.csv", "part.10.csv"], []),
+        ([f"{'ab' * 16}-{i}.parquet" for i in range(3)], []),
         ([f"{s}-0000{i}-of-00002.parquet" for i, s in enumerate(["train", "train", "test"])], [3]),
     ],
 )
@@ -124,6 +157,20 @@ def test_vectors_with_no_names_keep_every_column(tmp_path, delimiter):
 def test_biggraphs_export_gives_its_entities(tmp_path):
     (tmp_path / "v.tsv").write_text("2\t1\t2\nx\t1\t2\ny\t3\t4\nlikes\t5\t6\n")
     assert Embedding.load(tmp_path / "v.tsv").names == read(tmp_path / "v.tsv").names == ("x", "y")
+
+
+@pytest.mark.parametrize("name", ["Plan B", "King of", "New Yor", "Isle of Man", "São Tomé"])
+@pytest.mark.parametrize("dim", [4, 50])
+def test_a_name_with_spaces_in_gensims_binary(tmp_path, name, dim):
+    rng = np.random.default_rng(0)
+    for place in list(range(3)) * 5:
+        theirs, names = KeyedVectors(dim), ["a", "b"]
+        names.insert(place, name)
+        theirs.add_vectors(names, np.float32(rng.normal(size=(3, dim))))
+        theirs.save_word2vec_format(str(tmp_path / "v.bin"), binary=True)
+        found = Embedding.load(tmp_path / "v.bin")
+        assert found.names == tuple(names)
+        np.testing.assert_array_equal(found.vectors, theirs.vectors)
 
 
 LONG = "я".encode() * 49

@@ -43,7 +43,10 @@ def blocks(listing: Listing, options: Options) -> Iterator[Block]:
     for table in listing.tables:
         layout = layout or layouts.of(table, options, listing.kinds)
         if (table.titles, len(table.columns)) != (layout.titles, layout.width):
-            raise InputError(f"{table.where(0)}: the columns are not those of the rows before.")
+            raise InputError(
+                f"{table.where(0)}: the columns are not those of the rows before. Give every piece "
+                "the same header and columns."
+            )
         has_literals = "relation" in layout.places
         places = {role: place for role, place in layout.places.items() if role != "weight"}
         names = {role: _names(table, place, has_literals) for role, place in places.items()}

@@ -90,8 +90,8 @@ def _in_memory(source: Any) -> _Titled:
     if hasattr(source, "columns"):
         table = parquet.unindexed(parquet.table(source))
         header, rows = table.column_names, zip(*table.to_pydict().values(), strict=True)
-    elif hasattr(source, "items"):  # A key is one node, even if it is a tuple.
-        rows = ((str(node), labels) for node, labels in source.items())  # type: ignore[assignment]
+    elif hasattr(source, "items"):
+        rows = source.items()
     elif scipy.sparse.issparse(source) or (
         getattr(source, "ndim", 0) == 2 and np.isin(source, (0, 1)).all()
     ):
@@ -99,7 +99,7 @@ def _in_memory(source: Any) -> _Titled:
     else:
         source = list(source)
         rows = source if source and _is_several(source[0]) else enumerate(source)  # type: ignore[assignment]
-    return header, list(map(_cells, rows))
+    return header, [[parquet.text(node), *_cells(labels)] for node, *labels in rows]
 
 
 def _cells(x: Any) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from ...errors import InputError
 from .. import parquet
@@ -81,7 +82,7 @@ def _given(table: Table, options: Options, filled: list[int]) -> dict[str, int]:
     order = filled if len(found) <= len(filled) else range(len(table.columns))
     if len(found) > len(order):
         raise InputError(
-            f"columns names {len(found)} fields, but {table.where(0)} has {len(order)}."
+            f"columns names {len(found)} fields, but {table.where(0)} has {len(order)}. Name fewer."
         )
     return {role: order[found.index(role)] for role in options.usual if role in found}
 
@@ -106,10 +107,14 @@ def _found(table: Table, options: Options, filled: list[int]) -> dict[str, int]:
         order = roles.EDGE if is_pair else roles.TRIPLE
         places = dict(zip(order, free, strict=False))
         is_clear = 2 <= len(free) <= len(order) and not _is_amiss(table, options, places, found)
-        if is_clear and places.get("weight") not in (None, *amounts) and table.place != "Row":
+        if is_clear and places.get("weight") not in (None, *amounts):
             return _without_times(table, places)
     if not is_clear:
         example = "source,relation,destination or " * has_relations + "source,destination,weight"
+        example += (
+            ". If it is an adjacency matrix, give it as a SciPy matrix or an .mtx file; "
+            "if an adjacency list, end its name in .adjlist"
+        ) * (len(filled) > 5)
         raise InputError(
             f"{table.where(0)} has {len(filled)} fields, and what they hold is not clear. Set "
             f"`columns` to their roles in order, with _ for one to leave out, as in {example}."
@@ -120,10 +125,7 @@ def _found(table: Table, options: Options, filled: list[int]) -> dict[str, int]:
 def _is_amiss(table: Table, options: Options, places: dict[str, int], found: list[str]) -> bool:
     """Whether a title belies the usual order, or the relation may be an item."""
     if not table.titles:
-        if "relation" not in places:
-            return False
-        is_rated = options.bipartite and _numbers(table, places["destination"]).size
-        return bool(table.is_counted or is_rated)
+        return "relation" in places and (table.is_counted or _is_weighted(table, options, places))
     title = {role: table.titles[i] for role, i in places.items()}
     if len(places) > 2 and _TIME.fullmatch(title["source"]):
         return True
@@ -131,7 +133,22 @@ def _is_amiss(table: Table, options: Options, places: dict[str, int], found: lis
         return True
     if "relation" not in places or found[places["relation"]] == "relation":
         return False
-    return _are_kinds(title["source"], title["relation"]) and not _is_id(title["destination"])
+    if _is_id(title["destination"]) or found[places["destination"]] == "destination":
+        return False
+    is_pair = _are_kinds(title["source"], title["relation"])
+    is_amount = _numbers(table, places["destination"]).size > 0
+    return is_pair or (is_amount and not _are_alike(title["source"], title["destination"]))
+
+
+def _is_weighted(table: Table, options: Options, places: dict[str, int]) -> bool:
+    """Whether untitled facts may be two nodes and a weight or a time."""
+    source, relation, destination = (places[role] for role in list(roles.TRIPLE)[:3])
+    if not (x := _numbers(table, destination)).size or options.bipartite:
+        return bool(x.size)
+    if _numbers(table, source).size and _numbers(table, relation).size:
+        return bool((x % 1).any() or _are_times(x, _TIMES[1:]))
+    sources, relations = (pc.cast(table.columns[i], "string") for i in (source, relation))
+    return pc.any(pc.is_in(relations, sources.combine_chunks())).as_py()
 
 
 def _without_times(table: Table, places: dict[str, int]) -> dict[str, int]:
@@ -145,7 +162,7 @@ def _without_times(table: Table, places: dict[str, int]) -> dict[str, int]:
     if x.size and not (x % 1).any():
         rises = len(x) > 4 and x.max() > 1 and (np.diff(x) >= 0).all()
         is_counter = "relation" in places and x.min() == 0 and (rises or x.max() > 10)
-        if is_counter or any(low <= x.min() and x.max() <= high for low, high in _TIMES):
+        if is_counter or _are_times(x, _TIMES):
             raise InputError(
                 f"{table.where(0)}: field {places['weight'] + 1} may be a weight or a time. Set "
                 f"`columns` to {','.join(places)} or {','.join(names)},_"
@@ -153,9 +170,16 @@ def _without_times(table: Table, places: dict[str, int]) -> dict[str, int]:
     return places
 
 
+def _are_times(x: np.ndarray, spans: Sequence[tuple[float, float]]) -> bool:
+    return any(low <= x.min() and x.max() <= high for low, high in spans)
+
+
 def _numbers(table: Table, place: int) -> np.ndarray:
     """A column's, if it holds nothing else."""
-    values = numerals.parse(table.columns[place], None).values
+    column = table.columns[place]
+    if not numerals.NUMBER.fullmatch(str(column[0].as_py())):
+        return np.zeros(0)
+    values = numerals.parse(column, None).values
     return values if np.isfinite(values).all() else values[:0]
 
 
@@ -185,8 +209,11 @@ def _users_and_items(titles: Sequence[str]) -> list[int]:
     return [stems.index("user"), *items] if stems.count("user") == len(items) == 1 else []
 
 
+def _are_alike(*titles: str) -> bool:
+    """As `from_user` and `to_user` are."""
+    return len({"".join(_SIDE.sub("", _stem(title)).split()) for title in titles}) == 1
+
+
 def _are_one_kind(*titles: str) -> bool:
-    """As `from_user` and `to_user` are, or `user` and `friend`."""
-    stems = list(map(_stem, titles))
-    sides = {"".join(_SIDE.sub("", stem).split()) for stem in stems}
-    return len(sides) == 1 or any(map(_PEER.search, stems))
+    """As `user` and `friend` are, too."""
+    return _are_alike(*titles) or any(_PEER.search(_stem(title)) for title in titles)

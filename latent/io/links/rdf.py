@@ -1,5 +1,6 @@
 """Facts in N-Triples, Turtle, N-Quads and TriG. Nothing that a file names is fetched."""
 
+import codecs
 import re
 from collections.abc import Iterator
 
@@ -22,5 +23,9 @@ def facts(file: files.File) -> Iterator[tuple[str, str, str]]:
         return text
 
     with file.open() as stream:
-        for fact in parse(stream, RdfFormat.from_extension(file.suffix[1:]), lenient=True):
+        start = 3 if stream.read(3) == codecs.BOM_UTF8 else 0
+    with file.open() as stream:
+        stream.read(start)
+        form = RdfFormat.from_extension(file.suffix[1:]) or RdfFormat.TURTLE
+        for fact in parse(stream, form, lenient=True):
             yield name(fact.subject), fact.predicate.value, name(fact.object)

@@ -4,7 +4,7 @@ import functools
 import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +39,8 @@ def of(data: Any, options: Options) -> Listing:
         return each[0]._replace(tables=itertools.chain.from_iterable(x.tables for x in each))
     if networks.is_graph(data):
         return _network(data, options)
+    if isinstance(data, Mapping) and not hasattr(data, "isdisjoint"):  # networkx's edges are both.
+        raise InputError("A dict is no list of edges. Pass rows, or networkx.Graph(neighbours).")
     is_square = hasattr(data, "shape") and data.shape[1:] == data.shape[:1] > (3,)
     is_dense = is_square and not hasattr(data, "columns") and "relation" not in options.usual
     if scipy.sparse.issparse(data) or is_dense:
@@ -59,9 +61,8 @@ def _in_file(file: files.File, options: Options) -> Listing:
     if kind == "RDF":
         return _rows(rdf.facts(file), ["source", "relation", "destination"], file)
     if kind == "adjacency list":
-        lists = [row for _, row in tables.rows(file, encoding) if not row[0].startswith("#")]
-        pairs = ((row[0], other) for row in lists for other in row[1:])
-        return _rows(pairs, _ENDS, file)._replace(nodes=[row[0] for row in lists])
+        nodes, rows = networks.adjacency_list(file, encoding)
+        return _rows(rows, [*_ENDS, "weight"], file)._replace(nodes=nodes)
     if kind == "OpenKE":
         return Listing(_titled(untitled(), [*_ENDS, "relation"]))
     if kind == "KONECT":
@@ -71,7 +72,7 @@ def _in_file(file: files.File, options: Options) -> Listing:
     found = Listing(
         tables.stream(file, Reading("names", encoding, options.header, options.is_titles))
     )
-    if re.match(r"ratings\.dat|u\.data", file.name):  # MovieLens.
+    if re.match(r"ratings\.dat|u\.data|u[1-5ab]\.(base|test)", file.name):  # MovieLens.
         titles = ["userId", "movieId", "rating", "timestamp"]
         return Listing(
             t._replace(titles=t.titles or titles * (len(t.columns) == 4)) for t in found.tables
@@ -108,7 +109,7 @@ def _stored(file: files.File, options: Options) -> Listing:
         x for x in arrays.values() if len(arrays) == 1 or x.shape == x.shape[:1] * 2 != (1, 1)
     ]
     if len(square) != 1:
-        raise InputError(f"{file} must hold one square matrix; it has {', '.join(arrays)}.")
+        raise InputError(f"{file} has {', '.join(arrays)}. Save the graph's matrix alone.")
     groups = zip(*arrays["group"].nonzero(), strict=True) if "group" in arrays else ()
     return of(square[0], options)._replace(labels=list(groups))
 

@@ -133,9 +133,11 @@ def interleaved(columns: Sequence[pa.Array]) -> pa.Array:
 def _blocks(file: files.File, reading: Reading) -> Iterator[Block]:
     if (kind := formats.of(file)) == "workbook":
         return workbooks.blocks(file)
-    if kind not in ("text", "KONECT", "OpenKE", "adjacency list") and reading.holds != "prose":
+    if kind not in ("text", "KONECT", "OpenKE") and reading.holds != "prose":
         formats.refuse(file, kind)
-    return delimited.blocks(file, reading)
+    return delimited.blocks(
+        file, reading._replace(by_blanks=kind == "KONECT" or file.suffix == ".rel")
+    )
 
 
 def _headed(file: files.File, reading: Reading) -> Iterator[Table]:

@@ -36,6 +36,8 @@ class Reading(NamedTuple):
     """Whether a row has the titles that are looked for."""
     splits: int | None = None
     """How many fields spaces may split off. The rest of the line is the last field."""
+    by_blanks: bool = False
+    """Whether the format says that spaces and tabs alike separate."""
 
 
 class Dialect(NamedTuple):
@@ -88,13 +90,14 @@ def blocks(file: files.File, reading: Reading) -> Iterator[Block]:
     """The rows that are neither empty nor comments. No block is empty."""
     dialect, width = dialect_of(opening(file, reading.encoding), reading)
     has_begun = False
-    for first, text in _whole_rows(file, reading.encoding, dialect):
+    for first, text, held in _whole_rows(file, reading.encoding, dialect):
         lines = pc.split_pattern(pa.array([text], pa.string()), "\n").values[:-1]
         numbers = first + np.arange(len(lines))
         if "\r" in text:
             breaks = pc.count_substring(lines, "\r").to_numpy()
             numbers += breaks.cumsum() - breaks
-        block = Block(numbers, _split(lines, text, dialect, reading.splits), dialect.separator)
+        fields = _split(lines, text, held, dialect, reading.splits)
+        block = Block(numbers, fields, dialect.separator)
         wanted = pc.binary_length(pc.ascii_trim(lines, dialect.separator + " \t")).to_numpy() > 0
         wanted[0] &= not (first == 1 and lines[0].as_py().startswith("sep="))  # Excel's.
         if "#" in text or "%" in text:
@@ -135,6 +138,8 @@ def dialect_of(lines: Sequence[str], reading: Reading) -> tuple[Dialect, int]:
     Of tab, semicolon and comma, that which splits them most evenly is taken; failing those,
     space, bar or `::`; failing that, the table has one column.
     """
+    if reading.by_blanks:
+        return Dialect(" ", False), 2
     if reading.holds == "prose" and (found := titled(lines, reading)):
         return found
     marks, rarer = _dialects(lines)
@@ -179,14 +184,16 @@ def _rows(lines: Sequence[str], dialect: Dialect) -> list[list[str]]:
     return [line.split(separator) for line in text.split("\n")[:-1]]
 
 
-def _whole_rows(file: files.File, encoding: str, dialect: Dialect) -> Iterator[tuple[int, str]]:
-    """Blocks of `_unquoted` text, each with the number of its first line."""
+def _whole_rows(
+    file: files.File, encoding: str, dialect: Dialect
+) -> Iterator[tuple[int, str, list[str]]]:
+    """Blocks of `_unquoted` text and fields, each with the number of its first line."""
     rest = ""
     for first, text in files.whole_lines(file, encoding):
         line = first - rest.count("\n")
-        whole, rest = _unquoted(rest + text, dialect)
+        whole, held, rest = _unquoted(rest + text, dialect)
         if whole:
-            yield line, whole
+            yield line, whole, held
         if len(rest) > _LONGEST_CELL:
             break
     if rest:
@@ -194,46 +201,51 @@ def _whole_rows(file: files.File, encoding: str, dialect: Dialect) -> Iterator[t
         raise InputError(f"{file}, line {line}: a quote is not closed. Close it, or double it.")
 
 
-def _unquoted(text: str, dialect: Dialect) -> tuple[str, str]:
-    """The rows with one to a line, and the text from any row in which a quote stays open.
+def _unquoted(text: str, dialect: Dialect) -> tuple[str, list[str], str]:
+    """The rows, one to a line; the fields held back; and the text from a row with an open quote.
 
-    Within a field, NUL stands for the separator and CR for a line end: `files` passes neither.
+    A field with a separator or a line end is held back. In its place stand a NUL, and a CR for
+    each line end: `files` passes neither.
     """
     if not (dialect.quoted and '"' in text):
-        return text, ""
+        return text, [], ""
     mark = f"\\x{ord(dialect.separator):02x}"
     lead = "" if dialect.separator == " " else " "  # A quoted field never starts a comment.
     plain = rf'[^"{mark}\n]*'
     if pc.match_substring_regex(text, rf'^(?:(?:"{plain}"|{plain})[{mark}\n])*$').as_py():
-        return text.replace('"', lead), ""
+        return text.replace('"', lead), [], ""
     import regex  # noqa: PLC0415
 
-    closed, left_open = rf'((?:[^"]++|"")*+)"(?= *[{mark}\n])', r'(?:[^"\n]++|"")*+(\n)(?s:.*)'
+    closed, left_open = rf'((?:[^"]++|"")*+)"(?= *[{mark}\n])', r'(?:[^"\n]++|"")*+(\n(?s:.*))'
     parts = regex.split(rf'"(?<=(?:^|[{mark}\n]) *")(?:{closed}|{left_open})', text)
-    if is_open := bool(parts[-2:-1] == ["\n"]):
+    if unclosed := parts[1:] and parts[-2]:
         del parts[-3:]
     del parts[2::3]
-    parts[1::2] = (
-        lead + cell.replace('""', '"').replace("\n", "\r").replace(dialect.separator, "\0")
-        for cell in parts[1::2]
-    )
-    whole = "".join(parts)
-    if not is_open:
-        return whole, ""
-    whole = whole[: whole.rfind("\n") + 1]
-    return whole, text.split("\n", whole.count("\n") + whole.count("\r"))[-1]
+    held = []
+    for i in range(1, len(parts), 2):
+        cell = parts[i].replace('""', '"')
+        if dialect.separator in cell or "\n" in cell:
+            held.append(cell)
+            cell = "\0" + "\r" * cell.count("\n")
+        parts[i] = lead + cell
+    if not unclosed:
+        return "".join(parts), held, ""
+    whole, end, begun = "".join(parts).rpartition("\n")
+    before = text.rsplit("\n", begun.count("\r") + unclosed.count("\n") + 1)[0]
+    return whole + end, held[: whole.count("\0")], text[len(before) + 1 :] if end else text
 
 
-def _split(lines: pa.Array, text: str, dialect: Dialect, splits: int | None) -> pa.ListArray:
+def _split(
+    lines: pa.Array, text: str, held: list[str], dialect: Dialect, splits: int | None
+) -> pa.ListArray:
     """One field at least for each line. A step is passed over if the `text` has no need of it."""
     if dialect.is_blanks:
         return pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines), max_splits=splits)
     fields = pc.split_pattern(lines, dialect.separator)
     cells = fields.values
-    for stand_in, meant in (("\0", dialect.separator), ("\r", "\n")):
-        if stand_in in text:
-            cells = pc.replace_substring(cells, stand_in, meant)
-    if " " in text or not text.isascii() or (dialect.separator != "\t" and "\t" in text):
+    if held:
+        cells = pc.replace_with_mask(cells, pc.match_substring(cells, "\0"), pa.array(held))
+    if held or " " in text or not text.isascii() or (dialect.separator != "\t" and "\t" in text):
         cells = pc.utf8_trim_whitespace(cells)
     return pa.ListArray.from_arrays(fields.offsets, cells)
 

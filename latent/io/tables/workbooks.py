@@ -27,9 +27,13 @@ def blocks(file: files.File) -> Iterator[Block]:
         rows = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
     if len(book.sheet_names) > 1:
         log.warning(f"{file}: only the sheet {sheet.name!r} is read. Move another first to use it.")
-    if kept := [i for i, row in enumerate(rows) if any(row) and not row[0].startswith("# ")]:
+    if kept := [i for i, row in enumerate(rows) if any(row) and not _is_comment(row)]:
         left = sheet.start[1] if sheet.start else 0
         yield Block(np.add(kept, 1), pa.array([rows[i][left:] for i in kept]))
+
+
+def _is_comment(row: list[str]) -> bool:
+    return row[0].startswith("# ") and len(row) > 1 and not any(row[1:])
 
 
 def _text(cell: Any) -> str:
