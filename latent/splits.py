@@ -87,11 +87,12 @@ def tokens(
 
 
 def links(
-    rng: np.random.Generator, edges: Int[np.ndarray, "m 2"], nodes: int, count: int
+    rng: np.random.Generator, edges: Int[np.ndarray, "m 2"], nodes: int, count: int, known: int = 0
 ) -> list[np.ndarray]:
     """The rows of `edges` for up to `count` pairs of nodes that can go without cutting the graph.
 
-    They lie outside a random spanning forest. A pair's two directions go together.
+    They lie outside a random spanning forest. A pair's two directions go together. An edge between
+    two of the first `known` nodes stays, because an earlier run may have learned it.
     """
     from scipy.sparse import csgraph  # noqa: PLC0415  It takes a tenth of a second.
 
@@ -103,7 +104,7 @@ def links(
         csr_array((1.0 + np.arange(len(order)), places), (nodes, nodes))
     )
     free = np.delete(order, forest.data.astype(int) - 1)
-    chosen = rng.permutation(free[low[free] != high[free]])[:count]
+    chosen = rng.permutation(free[(low[free] != high[free]) & (high[free] >= known)])[:count]
     return [np.flatnonzero(np.isin(of_edge, half)) for half in np.array_split(chosen, 2)]
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
-from scipy.sparse import csr_array
+from scipy.sparse import block_array, csr_array, diags_array
 
 from ..arrays import MAX_INT32
 from ..errors import InputError
@@ -45,6 +45,18 @@ def matrix(edges: Edges, nodes: int, weights: Any = None, directed: bool = False
 def is_linked(a: csr_array) -> np.ndarray:
     """Whether each node has an edge, in either direction."""
     return a.sum(0) + a.sum(1) > 0
+
+
+def with_twins(a: csr_array) -> csr_array:
+    """`a`, in which each dead end v has a twin n + v, whose edges go back along those into v.
+
+    Walks from other nodes may all miss a dead end. One from its twin finds its surroundings.
+    """
+    is_end = is_linked(a) & (a.sum(1) == 0)
+    if not is_end.any():
+        return a
+    back = diags_array(is_end, dtype=a.dtype) @ a.T
+    return block_array([[a, csr_array(a.shape, dtype=a.dtype)], [back, None]], format="csr")
 
 
 def graph(a: Any) -> Graph:

@@ -43,6 +43,18 @@ def dense(a: Any, window: int = 10, negatives: float = 1.0, rank: int = 0, seed:
     return _log_gram(scale[:, None] * vectors * xp.sqrt(sums + (sums == 0))[None])
 
 
+def of_blocks(
+    a: Float[np.ndarray, "count n n"], volume: float, window: int, negatives: float
+) -> Float[np.ndarray, "count n n"]:
+    """The exact M of many small components of a graph with that `volume`, with no compiling."""
+    degrees = a.sum(2, keepdims=True, dtype=float)
+    degrees += degrees == 0
+    steps, total = a / degrees, np.zeros(a.shape)
+    for _ in range(window):
+        total = steps + steps @ total
+    return np.log(np.maximum(1, volume / (negatives * window) * total / degrees.swapaxes(1, 2)))
+
+
 def sampled(
     walks: Iterable[Int[np.ndarray, " stream"]],
     nodes: int,

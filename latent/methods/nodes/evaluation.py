@@ -7,6 +7,7 @@ from jaxtyping import Bool, Float, Int
 from scipy.sparse import csr_array
 
 from ... import search
+from ...graphs import adjacency, components
 
 Vectors = Float[np.ndarray, "n dim"]
 Marks = Bool[np.ndarray, "n classes"]
@@ -16,6 +17,9 @@ SHARES = {0.1: 3, 0.5: 5, 0.9: 3}
 """The shares of nodes whose labels are known, each with its number of splits."""
 
 MAX_CLASSES, MAX_NODES = 100, 50_000
+
+_BLOCK = 1 << 18
+"""About how many neighbours are looked up at a time."""
 
 
 class Classifier(NamedTuple):
@@ -100,29 +104,59 @@ def auc(true: Float[np.ndarray, " m"], false: Float[np.ndarray, " k"]) -> float:
     )
 
 
-def non_edges(rng: np.random.Generator, edges: Pairs, nodes: int, count: int) -> Pairs:
-    """Up to `count` uniform pairs with no edge either way. Isolated nodes would be too easy."""
-    linked = np.flatnonzero(np.bincount(edges.ravel()))
-    pairs = linked[rng.integers(len(linked), size=(4 * count, 2))]
+def non_edges(
+    rng: np.random.Generator, edges: Pairs, nodes: int, count: int, known: int = 0
+) -> Pairs:
+    """Up to `count` uniform pairs that have no edge either way, but could have been held out.
+
+    So they lie in one component, on its two sides if it is bipartite, and not both among the first
+    `known` nodes. Other pairs would be easy to tell from edges, even in a random graph.
+    """
+    # In a double cover, a node meets the twins of those that a walk of odd length leads to.
+    cover = np.vstack([edges, edges[:, ::-1]]) + np.int32([[0, nodes]])
+    own, twins = components.labels(adjacency.matrix(cover, 2 * nodes, directed=True)).reshape(2, -1)
+    order = np.argsort(twins, kind="stable")
+    first, last = (twins[order].searchsorted(own, side) for side in ("left", "right"))
+    choices = (last - first) * (np.arange(nodes) >= known)
+    u = rng.choice(nodes, 4 * count, p=choices / choices.sum())
+    pairs = np.stack([u, order[rng.integers(first[u], last[u])]], 1)
     keys, taken = (np.sort(x, 1).astype(np.int64) @ [nodes, 1] for x in (pairs, edges))
     return pairs[(pairs[:, 0] != pairs[:, 1]) & ~np.isin(keys, taken)][:count]
 
 
+def common_neighbours(a: csr_array, pairs: Pairs) -> Int[np.ndarray, " m"]:
+    """In a symmetric `a`. Those of the end that has fewer are looked up at the other end."""
+    n, degrees = a.shape[0], np.diff(a.indptr)
+    keys = np.sort(np.repeat(np.arange(n, dtype=np.int64) * n, degrees) + a.indices)
+    pairs = np.take_along_axis(pairs, degrees[pairs].argsort(1), 1).astype(np.int64)
+    blocks = np.cumsum(degrees[pairs[:, 0]]) // _BLOCK
+    counts = []
+    for block in np.split(pairs, 1 + np.flatnonzero(np.diff(blocks))):
+        pair, neighbours = a[block[:, 0]].nonzero()
+        wanted = block[pair, 1] * n + neighbours
+        is_common = keys.take(keys.searchsorted(wanted), mode="clip") == wanted
+        counts.append(np.bincount(pair[is_common], minlength=len(block)))
+    return np.concatenate(counts)
+
+
 def links(
-    vectors: Vectors, a: csr_array, train: Pairs, valid: Pairs, test: Pairs, seed: int
+    vectors: Vectors, train: Pairs, valid: Pairs, test: Pairs, seed: int, known: int = 0
 ) -> dict[str, float]:
     """AUC on edges that training never saw, by a classifier on elementwise products of vectors.
 
     It learns from training edges. Beside it stand the plain cosine, and the common neighbours in
-    `a`, the graph that was trained on.
+    the graph that was trained on. No edge between the first `known` nodes is used.
     """
-    rng = np.random.default_rng(seed)
-    false = non_edges(rng, np.vstack([train, valid, test]), len(vectors), 30_000)
-    if not (len(valid) and len(test) and len(false) >= 3):
+    if not (len(valid) and len(test)):
+        return {}
+    rng, n = np.random.default_rng(seed), len(vectors)
+    false = non_edges(rng, np.vstack([train, valid, test]), n, 30_000, known)
+    if len(false) < 3:
         return {}
     taught, false_valid, false_test = np.array_split(false, 3)
-    lessons = np.vstack([train[rng.permutation(len(train))[: len(taught)]], taught])
-    unit, either_way = search.unit(vectors), csr_array((a + a.T) > 0, dtype=np.float32)
+    true = train[train.max(1) >= known]
+    lessons = np.vstack([true[rng.permutation(len(true))[: len(taught)]], taught])
+    unit, a = search.unit(vectors), adjacency.matrix(train, n)
 
     def products(pairs: Pairs, x: Vectors = vectors) -> Vectors:
         return x[pairs[:, 0]] * x[pairs[:, 1]]
@@ -132,9 +166,7 @@ def links(
     scores = {
         "link_auc": lambda pairs: classifier(products(pairs))[:, 0],
         "cosine_link_auc": lambda pairs: products(pairs, unit).sum(1),
-        "common_neighbours_link_auc": lambda pairs: (
-            either_way[pairs[:, 0]] * either_way[pairs[:, 1]]
-        ).sum(1),
+        "common_neighbours_link_auc": lambda pairs: common_neighbours(a, pairs),
     }
     results = {name: auc(score(test), score(false_test)) for name, score in scores.items()}
-    return results | {"valid_score": auc(*map(scores["link_auc"], (valid, false_valid)))}
+    return results | {"valid_link_auc": auc(*map(scores["link_auc"], (valid, false_valid)))}

@@ -1,6 +1,7 @@
 """What node2vec and NetMF share: a graph with some edges held out, its walks, and its scores."""
 
 import abc
+import dataclasses
 import functools
 import logging
 import math
@@ -33,7 +34,11 @@ log = logging.getLogger(__name__)
 
 
 class Stages(run.Stages[W, NodeModel]):
-    """`labels` may be in memory. The nodes that are `known` from an earlier run come first."""
+    """`labels` may be in memory. The nodes that are `known` from an earlier run come first.
+
+    Training sees only those, and the nodes that have edges, so labels have no bearing on it. They
+    are `names`, by which `edges` are numbered. `evaluate` gives the model the other nodes.
+    """
 
     def __init__(
         self, run: run.Run[W], data: object, labels: object, known: Sequence[str] = ()
@@ -44,68 +49,105 @@ class Stages(run.Stages[W, NodeModel]):
         self.network = sharing.once(
             lambda: edges.read(data, asked, labels, known), "edges", data, labels, known, *layout
         )
-        n, m = len(self.network.names), len(self.network.edges)
-        # An earlier run may have seen any edge, so a continued one holds none out unasked.
-        share = 0.0 if known else min(0.04, 4000 / m)
-        self.settings = cast(W, asked.filled(held_out=share))
-        wanted, rng = round(self.settings.held_out * m), np.random.default_rng(asked.seed)
-        valid, test = splits.links(rng, self.network.edges, n, wanted)
-        self.split = splits.Split(np.delete(np.arange(m), np.hstack([valid, test])), valid, test)
-        _tell(self.network, asked.directed, wanted, len(valid) + len(test))
+        is_old = run.is_first_format  # It trained all the nodes, and could hold out any edge.
+        rows = np.arange(len(self.network.names)) if is_old else _trained(self.network, len(known))
+        self.names, self.edges, self.weights = _renumbered(self.network, rows, asked.directed)
+        self.known = 0 if is_old else len(known)
+        self.has_labels = len(self.network.classes) > 1 and self.network.labels.nnz >= 10
 
     @abc.abstractmethod
     def learn(self, a: csr_array) -> tuple[Arrays, Results]:
         """The tables for a graph with that adjacency matrix, and figures about the training."""
 
+    def relearn(self, scored: Arrays) -> Arrays:
+        """The tables for all the edges, given those that were learned without the held-out."""
+        return self.learn(self.matrix(self.edges, self.weights))[0]
+
     def identity(self) -> run.Identity:
+        labels = self.network.labels
+        marks = (labels.indices, labels.indptr) if self.run.is_first_format else ()
+        return self.names, self.edges, self.weights, *marks
+
+    def questions(self) -> run.Identity:
         found = self.network
-        return found.names, found.edges, found.weights, found.labels.indices, found.labels.indptr
+        asked = found.names, found.classes, found.labels.indices, found.labels.indptr
+        return () if self.run.is_first_format else asked
+
+    def validation(self) -> run.Identity:
+        seed = [str(self.settings.seed)]
+        if self.has_labels:
+            return *self.questions(), seed
+        return self.names, self.edges, *self.split, [str(self.known)], seed
+
+    def with_split(self, is_needed: bool) -> W:
+        """The settings, with edges held out by default only if that `is_needed`."""
+        share = min(0.1, 4000 / len(self.edges)) if is_needed else 0.0
+        return cast(W, self.settings.filled(held_out=share, refit=True))
+
+    @functools.cached_property
+    def split(self) -> splits.Split:
+        rows, rng = np.arange(len(self.edges)), np.random.default_rng(self.settings.seed)
+        if not (wanted := round(self.settings.held_out * len(rows))):
+            return splits.Split(rows, rows[:0], rows[:0])
+        valid, test = splits.links(rng, self.edges, len(self.names), wanted, self.known)
+        if (held := len(valid) + len(test)) < wanted:
+            log.info(
+                f"Only {held:,} of {wanted:,} edges can be held out. The others keep the graph "
+                "together" + (", or join nodes of init_from." if self.known else ".")
+            )
+        return splits.Split(np.delete(rows, np.hstack([valid, test])), valid, test)
 
     def train(self) -> NodeModel:
-        self.trained_on = self._matrix(self.split.train)
-        return self._model(self.trained_on)
+        _tell(self.network, self.settings.directed, len(self.edges) - len(self.split.train))
+        rows = self.split.train
+        return self._model(*self.learn(self.matrix(self.edges[rows], self.weights[rows])))
 
     def score(self, model: NodeModel) -> Results:
-        network, x, seed = self.network, model.embedding.vectors, self.settings.seed
-        lengths, is_linked = np.linalg.norm(x, axis=1), adjacency.is_linked(self.trained_on)
-        if lost := np.count_nonzero(is_linked & (lengths <= 1e-6 * lengths.max())):
-            log.warning(
-                f"{lost:,} nodes have edges but a zero vector. A larger dim may reach them."
-            )
-        train, valid, test = (network.edges[rows] for rows in self.split)
-        results: Results = {**evaluation.links(x, self.trained_on, train, valid, test, seed)}
-        if len(network.classes) > 1 and network.labels.nnz >= 10:
-            results |= evaluation.classification(x, network.labels, seed)
-        results |= {"nodes": len(x), "edges": len(network.edges), "test_edges": len(test)}
-        return results | network.counts
+        train, valid, test = (self.edges[rows] for rows in self.split)
+        x, seed = model.embedding.vectors, self.settings.seed
+        return {
+            **evaluation.links(x, train, valid, test, seed, self.known),
+            "test_edges": len(test),
+        }
 
     def refit(self, model: NodeModel) -> NodeModel:
-        if not self.settings.refit or len(self.split.train) == len(self.network.edges):
+        if not self.settings.refit or len(self.split.train) == len(self.edges):
             return model
-        log.info("Embedding again with all the edges. The figures are those of the first model.")
-        return self._model(self._matrix(slice(None)))
+        log.info("Learning the held-out edges too. The link figures are from before that.")
+        return self._model(self.relearn(model.params), {})
+
+    def evaluate(self, model: NodeModel) -> NodeModel:
+        network, labels = self.network, self.network.labels
+        firsts = np.where(
+            np.diff(labels.indptr), np.append(labels.indices, 0)[labels.indptr[:-1]], -1
+        )
+        groups = np.array([*network.classes, ""])[firsts]
+        model = dataclasses.replace(model.for_nodes(network.names), groups=groups)
+        results = {"valid_score": model.results.get("valid_link_auc")}
+        if self.has_labels:
+            x, seed = model.embedding.vectors, self.settings.seed
+            results |= evaluation.classification(x, labels, seed)
+        results |= {"nodes": len(network.names), "edges": len(network.edges), **network.counts}
+        return model.with_results(results, replacing="_f1|label_coverage")
 
     def drawing(self, model: NodeModel) -> Callable[[], Figures]:
         return functools.partial(figures.draw, model)
 
-    def _matrix(self, rows: np.ndarray | slice) -> csr_array:
-        pairs, weights = self.network.edges[rows], self.network.weights[rows]
-        return adjacency.matrix(pairs, len(self.network.names), weights, self.settings.directed)
+    def matrix(self, pairs: np.ndarray, weights: np.ndarray) -> csr_array:
+        return adjacency.matrix(pairs, len(self.names), weights, self.settings.directed)
 
-    def _model(self, a: csr_array) -> NodeModel:
-        (params, results), labels = self.learn(a), self.network.labels
-        firsts = np.where(
-            np.diff(labels.indptr), np.append(labels.indices, 0)[labels.indptr[:-1]], -1
-        )
-        groups = np.array([*self.network.classes, ""])[firsts]
-        embedding = Embedding(self.network.names, vectors(params, self.settings))
+    def _model(self, params: Arrays, results: Results) -> NodeModel:
+        embedding = Embedding(self.names, vectors(params, self.settings))
+        groups = np.full(len(self.names), "")
         return NodeModel(self.settings, embedding, params, groups, results=results)
 
 
-def walker(settings: Walks, most: int) -> Callable[[draws.Key, Starts, adjacency.Graph], Starts]:
+def walker(
+    settings: Walks, most: int, nodes: int
+) -> Callable[[draws.Key, Starts, adjacency.Graph], Starts]:
     """`(key, starts, graph) ->` a stream of walks, each a line, from up to `most` starts.
 
-    It is a NumPy array if the starts are.
+    It is a NumPy array if the starts are. A twin from `adjacency.with_twins` stands as its node.
     """
     parts = 1 if devices.are_accelerators() else math.ceil(most / _LANES)
     lanes, options = math.ceil(most / parts), (settings.length, settings.p, settings.q)
@@ -114,6 +156,7 @@ def walker(settings: Walks, most: int) -> Callable[[draws.Key, Starts, adjacency
     def walked(key: draws.Key, starts: Starts, graph: adjacency.Graph) -> jax.Array:
         keys = jax.random.wrap_key_data(draws.split(key, parts), impl="threefry2x32")
         found = jax.lax.map(lambda x: walks.walk(x[0], graph, x[1], *options), (keys, starts))
+        found = jax.numpy.where(found < nodes, found, found - nodes)
         return jax.numpy.pad(found, [(0, 0), (0, 0), (0, 1)], constant_values=walks.END).ravel()
 
     def lines(key: draws.Key, starts: Starts, graph: adjacency.Graph) -> Starts:
@@ -124,7 +167,25 @@ def walker(settings: Walks, most: int) -> Callable[[draws.Key, Starts, adjacency
     return lines
 
 
-def _tell(network: edges.Network, directed: bool, wanted: int, held: int) -> None:
+def _trained(network: edges.Network, known: int) -> np.ndarray:
+    """The first `known` nodes, then the others with edges, in an order that only they decide."""
+    names, linked = network.names, np.flatnonzero(np.bincount(network.edges.ravel()))
+    new = sorted(linked[linked >= known].tolist(), key=lambda row: (len(names[row]), names[row]))
+    return np.array([*range(known), *new])
+
+
+def _renumbered(
+    network: edges.Network, rows: np.ndarray, directed: bool
+) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
+    """The names, edges and weights that a reader would give, had it numbered just those nodes."""
+    number = np.zeros(len(network.names), np.int32)
+    number[rows] = np.arange(len(rows))
+    pairs = number[network.edges] if directed else np.sort(number[network.edges], 1)
+    order = np.argsort(pairs.astype(np.int64) @ [len(rows), 1], kind="stable")
+    return tuple(network.names[row] for row in rows), pairs[order], network.weights[order]
+
+
+def _tell(network: edges.Network, directed: bool, held: int) -> None:
     kind = ("directed" if directed else "undirected") + (
         " weighted" if np.ptp(network.weights) else ""
     )
@@ -133,5 +194,3 @@ def _tell(network: edges.Network, directed: bool, wanted: int, held: int) -> Non
         f"{len(network.edges):,} {kind} edges (directed={directed}), of which {held:,} are held "
         f"out.\n{summaries.counted(network.counts)}"
     )
-    if wanted > held:
-        log.info(f"Only {held:,} of {wanted:,} edges can be held out without cutting the graph.")

@@ -18,10 +18,21 @@ from .settings import NetMF, Node2Vec
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class NodeModel(EmbeddingModel[Node2Vec | NetMF]):
-    """`params` has skip-gram's tables "input" and "output", or NetMF's "u" and "s"."""
+    """`params` has skip-gram's tables "input" and "output", or NetMF's "nodes"."""
 
     groups: np.ndarray = dataclasses.field(repr=False)
     """Each node's first label, or an empty string."""
+
+    def for_nodes(self, names: tuple[str, ...]) -> Self:
+        """With a row for each of `names`, which is zero if this model has none."""
+        if names == self.embedding.names:
+            return self
+        place = {name: row for row, name in enumerate(self.embedding.names)}
+        rows = np.array([place.get(name, -1) for name in names])
+        params = {name: np.pad(x, [(0, 1), (0, 0)])[rows] for name, x in self.params.items()}
+        embedding = Embedding(names, vectors(params, self.settings))
+        groups = np.append(self.groups, "")[rows]
+        return dataclasses.replace(self, embedding=embedding, params=params, groups=groups)
 
     def export(self, table: str) -> Embedding:
         """node2vec's "input", "output" or "mean"; or NetMF's one table, "nodes"."""
@@ -43,7 +54,8 @@ class NodeModel(EmbeddingModel[Node2Vec | NetMF]):
 def vectors(params: Arrays, settings: Node2Vec | NetMF, table: str | None = None) -> np.ndarray:
     if isinstance(settings, NetMF):
         require_choice("table", table or "nodes", ["nodes"])
-        x = params["u"] * params["s"] ** settings.power
+        # A run of format 1 holds the factors.
+        x = params["nodes"] if "nodes" in params else params["u"] * params["s"] ** settings.power
     else:
         table = table or settings.export
         require_choice("table", table, ("input", "output", "mean"))

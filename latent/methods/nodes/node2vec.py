@@ -1,5 +1,6 @@
 """DeepWalk and node2vec, from a graph to vectors: skip-gram, with walks for sentences."""
 
+import dataclasses
 import functools
 import math
 
@@ -19,17 +20,23 @@ from ..word2vec import job as skipgram
 from . import fit
 from .settings import Node2Vec
 
+_REFIT_WALKS, _REFIT_RATE, _REFIT_WEIGHT = 0.1, 0.4, 2
+"""Refitting's share of the walks and of the rate; and the factor on a held-out edge's weight.
+
+So short a run brings an edge only about halfway to the others, which the factor makes up for.
+"""
+
 
 class Stages(fit.Stages[Node2Vec]):
     def __init__(self, run: run.Run[Node2Vec], data: object, labels: object) -> None:
-        self.known, self.start = _start(run.requested.init_from)
-        super().__init__(run, data, labels, self.known)
+        self.earlier, self.start = _start(run.requested.init_from)
+        super().__init__(run, data, labels, self.earlier)
 
     def identity(self) -> run.Identity:
         return *super().identity(), *tables.given(self.start)
 
     def resolve(self) -> Node2Vec:
-        asked, n = self.settings, len(self.network.names)
+        asked, n = self.with_split(not self.earlier), len(self.names)
         tokens = n * asked.walks * asked.length
         settings = asked.filled(
             dim=tables.width(asked, asked.dim, self.start) or min(128, max(2, n // 2)),
@@ -40,9 +47,26 @@ class Stages(fit.Stages[Node2Vec]):
         return settings.filled(**skipgram.optimization(settings, tokens // 5, tokens))
 
     def learn(self, a: csr_array) -> tuple[Arrays, Results]:
-        job_of, n = functools.partial(_job, a, settings=self.settings), a.shape[0]
-        params, history = skipgram.learn(self.run, self.settings, job_of, n, self.start)
-        is_learned = adjacency.is_linked(a) | (np.arange(n) < len(self.known))
+        return self._descend(a, self.settings, self.start)
+
+    def relearn(self, scored: Arrays) -> Arrays:
+        settings, weights = self.settings, self.weights.copy()
+        weights[np.hstack([self.split.valid, self.split.test])] *= _REFIT_WEIGHT
+        brief = dataclasses.replace(
+            settings,
+            epochs=1,
+            walks=math.ceil(settings.epochs * settings.walks * _REFIT_WALKS),
+            learning_rate=settings.learning_rate * _REFIT_RATE,
+        )
+        start = scored["input"], scored["output"]
+        return self._descend(self.matrix(self.edges, weights), brief, start)[0]
+
+    def _descend(
+        self, a: csr_array, settings: Node2Vec, start: tables.Start
+    ) -> tuple[Arrays, Results]:
+        job_of, n = functools.partial(_job, a, settings=settings), a.shape[0]
+        params, history = skipgram.learn(self.run, settings, job_of, n, self.start, start)
+        is_learned = adjacency.is_linked(a) | (np.arange(n) < len(self.earlier))
         u, v = (table * is_learned[:, None] for table in params)
         return {"input": u, "output": v}, {"tokens_per_second": loop.throughput(history, "tokens")}
 
@@ -60,13 +84,14 @@ def _start(init_from: str | None) -> tuple[tuple[str, ...], tables.Start]:
 
 def _job(a: csr_array, model: word2vec.Model, settings: Node2Vec) -> Job:
     """Walks are made a round at a time. Noise follows how often a trial set meets a node."""
-    n, origins = a.shape[0], np.flatnonzero(np.diff(a.indptr))
+    n, a = a.shape[0], adjacency.with_twins(a)
+    origins = np.flatnonzero(np.diff(a.indptr))
     total, workers = len(origins) * settings.walks * settings.epochs, settings.workers
     size = skipgram.feed_size(total * settings.length, n, model, settings)
     feeds = workers * math.ceil(total / workers / max(1, size // settings.length))
     most, order = math.ceil(total / feeds), shuffled(len(origins), settings.seed)
     starts, graph = np.append(origins, walks.END).astype(np.int32), adjacency.graph(a)
-    lines = fit.walker(settings, most)
+    lines = fit.walker(settings, most, n)
 
     def chosen(first: int, last: int) -> np.ndarray:
         return np.pad(order(first, last), (0, most - (last - first)), constant_values=len(origins))

@@ -5,7 +5,17 @@ from collections.abc import Callable
 from typing import ClassVar, Self
 
 from ...errors import InputError
-from ...settings import Settings, Training, automatic, row_optimizer, setting, sharding, tolerance
+from ...settings import (
+    Settings,
+    Training,
+    automatic,
+    held_out,
+    refit,
+    row_optimizer,
+    setting,
+    sharding,
+    tolerance,
+)
 
 DENSE_NODES, MAX_DENSE_NODES = 15_000, 50_000
 """The most nodes for which the dense form is chosen, and for which it may be asked."""
@@ -23,13 +33,9 @@ class Walks(Settings):
     q: float = setting(
         1.0, "A step away has weight 1/q. p = q = 1 is DeepWalk.", least=1e-12, most=1e12
     )
-    held_out: float = automatic(
-        "The share of edges kept for link prediction: 0.04, and 4,000 at most.",
-        least=0,
-        most=0.9,
-    )
+    held_out: float = held_out("edges", "0.1, and 4,000 at most; with init_from, 0")
     normalize: bool = setting(False, "Scale each vector to length 1.")
-    refit: bool = setting(False, "After testing, embed again with all the edges and keep that.")
+    refit: bool = refit()
     labels: str | None = setting(None, "A table of nodes and their labels, to evaluate on.")
     columns: str | None = setting(
         None, "The file's columns in order, such as source,destination,_."
@@ -70,6 +76,7 @@ class NetMF(Walks):
     length: int = automatic(
         "Nodes in a walk of the sampled form: window + 5.", least=2, most=10_000
     )
+    held_out: float = held_out("edges", "0.1, and 4,000 at most; with labels, 0")
     normalize: bool = automatic("Scale each vector to length 1: in the sampled form.")
     form: str = automatic(
         "The whole matrix, for an undirected graph of up to 15,000 nodes; or a count from walks.",
@@ -99,5 +106,7 @@ class NetMF(Walks):
                 "and p = q = 1. Use form=sampled."
             )
         if max(dim, settings.rank) > nodes:
-            raise InputError(f"dim and rank cannot be above the number of nodes, {nodes}.")
+            raise InputError(
+                f"dim and rank cannot be above the number of nodes with edges, {nodes}."
+            )
         return settings

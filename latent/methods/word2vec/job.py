@@ -105,8 +105,9 @@ def learn(
     job_of: Callable[[word2vec.Model], Job],
     words: int,
     old: tables.Start,
+    start: tables.Start | None = None,
 ) -> tuple[word2vec.Params, list[loop.Metrics]]:
-    """Trains tables of so many `words`, from the `old` rows of `init_from`."""
+    """Trains tables of so many `words`, from `start`, or else the `old` rows of `init_from`."""
     model = _model(settings, old)
     init = functools.partial(word2vec.init, dim=settings.dim, model=model)
     if settings.shard and model.loss == "softmax":
@@ -121,7 +122,7 @@ def learn(
         remedy = "Lower dim, keep fewer words or nodes, or use more devices."
         sharded = tables.need_shards(init, words, shard, has_workers, remedy)
         job = job_of(dataclasses.replace(model, sharded=sharded))._replace(sharded=sharded)
-        state = tables.start(init, words, settings.seed, old, sharded)
+        state = tables.start(init, words, settings.seed, start or old, sharded)
         state, history = run.train(job, state)
         return tables.to_host(state.params, words, words), history
 
