@@ -65,11 +65,10 @@ def test_a_random_graph_scores_as_noise_however_it_is_listed(name, directed, nod
 
 
 def test_node2vec_stores_held_out_edges_as_if_they_had_been_trained_on():
-    edges = np.unique(np.sort(np.random.default_rng(0).integers(400, size=(1500, 2)), 1), axis=0)
-    edges = np.vstack([edges, [[i, i + 1] for i in range(399)]])
-    edges = np.unique(edges[edges[:, 0] != edges[:, 1]], axis=0)
+    edges = np.argwhere(np.triu(np.random.default_rng(0).random((400, 400)) < 0.025, 1))
     held = np.hstack(splits.links(np.random.default_rng(0), edges, 400, round(len(edges) / 10)))
-    blind, kept = (latent.fit.node2vec(edges, dim=32, window=3, refit=r) for r in (False, None))
+    options = {"dim": 32, "window": 3, "workers": 1}
+    blind, kept = (latent.fit.node2vec(edges, refit=refit, **options) for refit in (False, None))
     assert kept.results["link_auc"] == blind.results["link_auc"]
     before, after = (
         evaluation.auc(cosines(model, np.delete(edges, held, 0)), cosines(model, edges[held]))
@@ -151,7 +150,7 @@ def test_every_component_gets_usable_vectors(name, monkeypatch):
     def around(steps):
         return np.stack([nodes, first + (nodes - first + steps) % size], 1)
 
-    model = fit(name, around(1), dim=32, held_out=0)
+    model = fit(name, around(1), dim=32, window=3, held_out=0)
     lengths = np.linalg.norm(model.embedding.vectors, axis=1)
     unit = search.unit(model.embedding.vectors)
     nearest = (unit @ unit.T - 2 * np.eye(len(unit))).argmax(1)
@@ -163,6 +162,6 @@ def test_every_component_gets_usable_vectors(name, monkeypatch):
 def test_dead_ends_that_few_walks_reach_get_usable_vectors(name):
     leaves = np.arange(4, 404)
     edges = np.stack([leaves % 4, leaves, np.where(leaves < 44, 1e-6, 1)], 1)
-    model = fit(name, edges, directed=True, dim=16, held_out=0)
+    model = fit(name, edges, directed=True, dim=16, length=10, epochs=None)
     for leaf in leaves[:40]:
         assert int(model.embedding.nearest(str(leaf), 1)[0][0]) % 4 == leaf % 4

@@ -69,5 +69,6 @@ def test_the_forms_of_netmf_agree_with_its_definition():
         np.testing.assert_allclose(
             netmf.dense(scipy.sparse.csr_array(a), 3, 0.5, rank), expected, atol=1e-4
         )
+    np.testing.assert_allclose(netmf.of_blocks(a[None], a.sum(), 3, 0.5)[0], expected, atol=1e-6)
     paths = np.asarray(walks.walk(KEY, adjacency.graph(a), np.arange(200) % N, 2000))
     np.testing.assert_allclose(netmf.sampled(paths, N, 3, 0.5).toarray(), expected, atol=0.08)

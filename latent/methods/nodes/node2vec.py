@@ -38,9 +38,10 @@ class Stages(fit.Stages[Node2Vec]):
     def resolve(self) -> Node2Vec:
         asked, n = self.with_split(not self.earlier), len(self.names)
         tokens = n * asked.walks * asked.length
+        steps = n * asked.walks * self._mean_length()
         settings = asked.filled(
             dim=tables.width(asked, asked.dim, self.start) or min(128, max(2, n // 2)),
-            epochs=max(math.ceil(1e6 / tokens), 3 if tokens < 3e7 else 1),
+            epochs=max(math.ceil(1e6 / steps), 3 if tokens < 3e7 else 1),
             weight_decay=0.1,
         )
         tokens *= settings.epochs
@@ -60,6 +61,17 @@ class Stages(fit.Stages[Node2Vec]):
         )
         start = scored["input"], scored["output"]
         return self._descend(self.matrix(self.edges, weights), brief, start)[0]
+
+    def _mean_length(self) -> float:
+        """Of a first-order walk, which in a directed graph may soon meet a dead end."""
+        if not self.settings.directed:
+            return self.settings.length
+        a = self.matrix(self.edges, self.weights)
+        degrees, alive, total = a.sum(1), np.ones(a.shape[0], np.float32), 0.0
+        for _ in range(self.settings.length):
+            total += float(alive.mean())
+            alive = a @ alive / (degrees + (degrees == 0))
+        return max(2, total)
 
     def _descend(
         self, a: csr_array, settings: Node2Vec, start: tables.Start
