@@ -150,7 +150,7 @@ def test_every_component_gets_usable_vectors(name, monkeypatch):
     def around(steps):
         return np.stack([nodes, first + (nodes - first + steps) % size], 1)
 
-    model = fit(name, around(1), dim=32, window=3, held_out=0)
+    model = fit(name, around(1), dim=64, window=4, held_out=0)
     lengths = np.linalg.norm(model.embedding.vectors, axis=1)
     unit = search.unit(model.embedding.vectors)
     nearest = (unit @ unit.T - 2 * np.eye(len(unit))).argmax(1)
