@@ -113,7 +113,7 @@ def non_edges(
     `known` nodes. Other pairs would be easy to tell from edges, even in a random graph.
     """
     # In a double cover, a node meets the twins of those that a walk of odd length leads to.
-    cover = np.vstack([edges, edges[:, ::-1]]) + np.int32([[0, nodes]])
+    cover = np.vstack([edges, edges[:, ::-1]]) + np.array([[0, nodes]])
     own, twins = components.labels(adjacency.matrix(cover, 2 * nodes, directed=True)).reshape(2, -1)
     order = np.argsort(twins, kind="stable")
     first, last = (twins[order].searchsorted(own, side) for side in ("left", "right"))
