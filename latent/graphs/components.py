@@ -57,11 +57,13 @@ def blocks(
 def vectors(
     m: Float[np.ndarray, "count size size"], dim: int, power: float
 ) -> Float[np.ndarray, "count size k"]:
-    """U S^power of each symmetric block, at rank `dim` at most."""
+    """U S^power of each symmetric block, from its `dim` largest positive eigenvalues at most.
+
+    The negative ones would make the two ends of a lone edge orthogonal.
+    """
     values, u = np.linalg.eigh(m)
-    top = np.argsort(-abs(values), 1)[:, None, :dim]
-    s = np.take_along_axis(abs(values)[:, None], top, 2)
-    return np.take_along_axis(u, top, 2) * s**power * (s > 1e-6 * s[..., :1])
+    s = values[:, None, -dim:].clip(0)
+    return u[..., -dim:] * s**power * (s > 1e-6 * s[..., -1:])
 
 
 def turned(

@@ -158,6 +158,12 @@ def test_every_component_gets_usable_vectors(name, monkeypatch):
     assert (cosines(model, around(2)) > cosines(model, around(size // 2)))[size > 3].all()
 
 
+def test_the_ends_of_a_lone_directed_edge_are_each_others_nearest():
+    lone = 200 + np.arange(200).reshape(-1, 2)
+    model = fit("sampled", np.vstack([EDGES, lone]), directed=True, dim=32, held_out=0)
+    assert all(model.embedding.nearest(str(a), 1)[0][0] == str(b) for a, b in lone)
+
+
 @pytest.mark.parametrize("name", ["node2vec", "sampled"])
 def test_dead_ends_that_few_walks_reach_get_usable_vectors(name):
     leaves = np.arange(4, 404)
