@@ -9,12 +9,14 @@ from ...settings import (
     Settings,
     Training,
     automatic,
+    decimal_mark,
     held_out,
     refit,
     row_optimizer,
     setting,
     sharding,
     tolerance,
+    two_kinds,
 )
 
 DENSE_NODES, MAX_DENSE_NODES = 15_000, 50_000
@@ -41,6 +43,8 @@ class Walks(Settings):
         None, "The file's columns in order, such as source,destination,_."
     )
     header: bool | None = setting(None, "Whether the file has a header row.")
+    decimal: str | None = decimal_mark()
+    bipartite: bool | None = two_kinds()
 
 
 @dataclasses.dataclass(frozen=True)
