@@ -20,11 +20,8 @@ from ..word2vec import job as skipgram
 from . import fit
 from .settings import Node2Vec
 
-_REFIT_WALKS, _REFIT_RATE, _REFIT_WEIGHT = 0.1, 0.4, 2
-"""Refitting's share of the walks and of the rate; and the factor on a held-out edge's weight.
-
-So short a run brings an edge only about halfway to the others, which the factor makes up for.
-"""
+_REFIT_WALKS, _REFIT_RATE = 0.1, 0.4
+"""Refitting's shares of the walks and of the learning rate."""
 
 
 class Stages(fit.Stages[Node2Vec]):
@@ -51,14 +48,12 @@ class Stages(fit.Stages[Node2Vec]):
         return self._descend(a, self.settings, self.start)
 
     def relearn(self, scored: Arrays) -> Arrays:
+        """Few walks bring a held-out edge only partway to the others, so it then weighs more."""
         settings, weights = self.settings, self.weights.copy()
-        weights[np.hstack([self.split.valid, self.split.test])] *= _REFIT_WEIGHT
-        brief = dataclasses.replace(
-            settings,
-            epochs=1,
-            walks=math.ceil(settings.epochs * settings.walks * _REFIT_WALKS),
-            learning_rate=settings.learning_rate * _REFIT_RATE,
-        )
+        count = math.ceil(settings.epochs * settings.walks * _REFIT_WALKS)
+        weights[np.hstack([self.split.valid, self.split.test])] *= 1 + 2 / math.sqrt(count)
+        rate = settings.learning_rate * _REFIT_RATE
+        brief = dataclasses.replace(settings, epochs=1, walks=count, learning_rate=rate)
         start = scored["input"], scored["output"]
         return self._descend(self.matrix(self.edges, weights), brief, start)[0]
 
