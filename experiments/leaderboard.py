@@ -43,50 +43,43 @@ def summarize(folder: Path, choices: list[dict[str, str]], seeds: int) -> list[l
     Settings with a seed missing rank below the rest, so that one lucky seed cannot win.
     """
     entries = [_entry(folder, choice, i * seeds, seeds) for i, choice in enumerate(choices)]
-    rankings: list[list[Entry]] = []
-    for entry in sorted(
-        (e for e in entries if e.scores), key=lambda e: (len(e.scores) < seeds, -e.mean)
-    ):
-        alike = (ranking for ranking in rankings if entry.took_tests_of(ranking[0]))
-        if ranking := next(alike, None):
-            ranking.append(entry)
-        else:
-            rankings.append([entry])
-    if not rankings:
+    if not (rankings := _rankings([entry for entry in entries if entry.scores])):
         return []
-    rankings.sort(key=lambda ranking: min(entry.first_trial for entry in ranking))
     rows = [(test, entry) for test, ranking in enumerate(rankings, 1) for entry in ranking]
-    shown = [
-        (test, entry)
-        for test, ranking in enumerate(rankings, 1)
-        for entry in ranking[: max(1, SHOWN // len(rankings))]
-    ][:SHOWN]
+    each = max(1, SHOWN // len(rankings))
+    shown = [(test, entry) for test, entry in rows if entry in rankings[test - 1][:each]][:SHOWN]
     print(f"\n{'valid_score':>12} {'spread':>9}  seeds  trial  test")
     for test, e in shown:
         counts = f"{len(e.scores):5}  {e.first_trial:5}  {test:4}"
         print(f"{e.mean:12.5g} {e.spread:9.2g}  {counts}  {e.label}")
     if missing := len(choices) * seeds - sum(len(e.scores) for e in entries):
         print(f"{missing} trials have failed, are not finished, or have no valid_score.")
-    _store(
-        folder,
-        rows,
-        {f"test {n}: {e.label}" if rankings[1:] else e.label: e.scores for n, e in shown},
-    )
+    plotted = {f"test {n}: {e.label}" if rankings[1:] else e.label: e.scores for n, e in shown}
+    _store(folder, rows, plotted)
     return rankings
 
 
 def _entry(folder: Path, choice: dict[str, str], first: int, seeds: int) -> Entry:
-    entry = Entry(choice, [], first, [])
-    for run in (run_of(folder, first + i) for i in range(seeds)):
-        score = (
-            runs.read_json(run / "results.json")["valid_score"] if runs.is_finished(run) else None
-        )
-        entry.scores.extend([] if score is None else [score])
-        # A run that does not record its test is ranked with no other.
-        entry.tests.append(
-            None if score is None else runs.read_config(run).get("validation", run.name)
-        )
+    """A run that does not record its test is ranked with no other."""
+    entry = Entry(choice, [], first, [None] * seeds)
+    for seed in range(seeds):
+        run = run_of(folder, first + seed)
+        results = runs.read_json(run / "results.json") if runs.is_finished(run) else {}
+        if (score := results.get("valid_score")) is not None:
+            entry.scores.append(score)
+            entry.tests[seed] = runs.read_config(run).get("validation", run.name)
     return entry
+
+
+def _rankings(entries: list[Entry]) -> list[list[Entry]]:
+    """In the order in which their tests were first taken."""
+    rankings: list[list[Entry]] = []
+    for entry in sorted(entries, key=lambda e: (None in e.tests, -e.mean)):
+        if ranking := next((r for r in rankings if entry.took_tests_of(r[0])), None):
+            ranking.append(entry)
+        else:
+            rankings.append([entry])
+    return sorted(rankings, key=lambda ranking: min(entry.first_trial for entry in ranking))
 
 
 def _store(folder: Path, rows: list[tuple[int, Entry]], plotted: dict[str, list[float]]) -> None:

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 MAX_TRIALS = 100_000
 
+_FAILED = "It failed"
+
 Choice = dict[str, str]
 """Fields with their values, as they would be typed."""
 
@@ -64,14 +66,14 @@ def main(argv: list[str]) -> None:
     _claim(folder, experiment, commands, configs)
     logging.getLogger("latent").setLevel(logging.WARNING)
     own = range(values.task, len(trials), values.tasks)
-    due = [n for n in own if not (leaderboard.run_of(folder, n) / "results.json").exists()]
+    due = {n for n in own if not runs.is_finished(leaderboard.run_of(folder, n))}
     if due:
         print(f"Running {len(due)} of {len(trials)} trials.", file=sys.stderr)
-        for number, ending in _attempt(experiment, {n: configs[n] for n in due}, folder):
-            print(
-                f"Trial {number}: {' '.join(_as_flags(trials[number]))}\n  {ending}",
-                file=sys.stderr,
-            )
+    # A finished trial is opened too, in case it is to be scored again.
+    for number, ending in _attempt(experiment, {n: configs[n] for n in own}, folder):
+        if number in due or ending.startswith(_FAILED):
+            told = " ".join(_as_flags(trials[number]))
+            print(f"Trial {number}: {told}\n  {ending}", file=sys.stderr)
     rankings = leaderboard.summarize(folder, choices, len(seeds))
     if len(rankings) == 1:
         words = "latent", experiment.name, *shared, *_as_flags(rankings[0][0].choice)
@@ -187,7 +189,7 @@ def _ending(
         experiment.show(model, config, run)
     except Exception as error:
         traceback.print_exception(error, file=sys.stdout)
-        return f"It failed: {' '.join(str(error).split()) or type(error).__name__}"
+        return f"{_FAILED}: {' '.join(str(error).split()) or type(error).__name__}"
     score = model.results["valid_score"]
     return f"valid_score {'none' if score is None else format(score, '.5g')}"
 

@@ -43,7 +43,8 @@ class Run(Generic[S]):
     folder: Path | None
     closing: contextlib.ExitStack
     """Takes what must be undone when the run ends, in whatever way."""
-    trainer: Callable[[loop.Task], loop.Outcome]
+    trainer: Trainer
+    verbose: bool
     checkpoints: Path | None
     is_first_format: bool
     """A run that began in format 1 keeps its split, which let copies fall on both sides."""
@@ -63,7 +64,7 @@ class Run(Generic[S]):
         """Takes the job's steps from `state`, or from the run's newest checkpoint."""
         self.begin(job, state)
         options = self.checkpoints, self.requested.checkpoint_seconds, self.requested.tensorboard
-        return self.trainer(loop.Task(job, state, validation, *options))
+        return self.trainer(loop.Task(job, state, validation, *options), self.verbose)
 
 
 class Stages(abc.ABC, Generic[S, M]):
@@ -131,9 +132,7 @@ def fit(
             requested = _same_request(folder, stored, method, requested)
         closing.enter_context(progress.waiting(f"Fitting {method.name}", verbose and not has_steps))
         descend, version = trainer or loop.train, stored.get("format_version", runs.FORMAT_VERSION)
-        run = Run(
-            requested, folder, closing, lambda task: descend(task, verbose), folder, version == 1
-        )
+        run = Run(requested, folder, closing, descend, verbose, folder, version == 1)
 
         stages: Stages = custom.imported(method.stages)(run, **inputs)
         digests = {

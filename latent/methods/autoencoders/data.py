@@ -1,8 +1,8 @@
 """Rows as the networks see them: completed, scaled and damaged; and the start that PCA gives."""
 
+import dataclasses
 import functools
 import math
-from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -20,7 +20,8 @@ LEAST_VARIANCE = 1e-4
 """Of a Gaussian decoder, as a share of the data's. Without it a likelihood has no upper bound."""
 
 
-class Data(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Data:
     """Rows as they were read, with what training takes from them."""
 
     found: Examples
@@ -30,6 +31,12 @@ class Data(NamedTuple):
     scaling: scaling.Scaling
     moments: moments.Moments
     """Of the scaled training rows: their mean and their variance."""
+    dim: int
+
+    @functools.cached_property
+    def principal(self) -> tuple[pca.Params, pca.Spectrum]:
+        """As many components as there are latents: the start, and the baseline."""
+        return components(self, self.dim)
 
     def part(self, name: str) -> Rows:
         return self.found.x.take(getattr(self.split, name))
@@ -88,7 +95,7 @@ def scaled(
                 scale=np.where(earlier.scale > 0, earlier.scale, chosen.scale)
             )
     spread = moments.Moments(chosen.apply(mean[None])[0], (variance**0.5 / chosen.divisor) ** 2)
-    return Data(found, split, complete, chosen, spread)
+    return Data(found, split, complete, chosen, spread, settings.dim)
 
 
 def components(data: Data, dim: int) -> tuple[pca.Params, pca.Spectrum]:
@@ -102,17 +109,19 @@ def components(data: Data, dim: int) -> tuple[pca.Params, pca.Spectrum]:
     return params._replace(scale=params.scale / np.float32(unit)), spectrum
 
 
-def pca_start(data: Data, linear: pca.Params, spectrum: pca.Spectrum, dim: int) -> core.Anchor:
+def pca_start(data: Data) -> core.Anchor:
     """Where an autoencoder is PCA, with latents of about unit variance."""
+    (linear, spectrum), dim = data.principal, data.dim
     spread = np.full(len(spectrum.variances), np.sqrt(spectrum.variances.mean()))
-    return _anchor(data, linear.components, 1 / spread, spread, np.zeros(dim), dim)
+    return _anchor(data, linear.components, 1 / spread, spread, np.zeros(dim))
 
 
-def ppca_alpha(data: Data, spectrum: pca.Spectrum) -> float:
+def ppca_alpha(data: Data) -> float:
     """The alpha that the noise of probabilistic PCA implies (Tipping and Bishop 1999).
 
     That noise is below the variance of every component kept, so no latent begins collapsed.
     """
+    spectrum = data.principal[1]
     variances, d = spectrum.variances, int(np.count_nonzero(data.moments.scatter))
     least = LEAST_VARIANCE * spectrum.total / d
     left = max(0, min(len(variances), d - 1))  # With as many latents as columns, one is spare.
@@ -120,10 +129,9 @@ def ppca_alpha(data: Data, spectrum: pca.Spectrum) -> float:
     return float(np.clip(1 / (1 + 2 * residual), 1e-6, 1 - 1e-6))
 
 
-def ppca_start(
-    data: Data, linear: pca.Params, spectrum: pca.Spectrum, settings: VAE
-) -> core.Anchor:
+def ppca_start(data: Data, settings: VAE) -> core.Anchor:
     """Where a VAE is probabilistic PCA, with the noise that its alpha implies."""
+    linear, spectrum = data.principal
     residual = (1 - settings.alpha) / (2 * settings.alpha)
     variances = spectrum.variances.clip(residual)
     up, k = np.sqrt(variances - residual), settings.dim
@@ -131,19 +139,14 @@ def ppca_start(
     bias[k : k + len(up)] = limit * np.arctanh(
         (np.log(residual / variances) / 2 / limit).clip(-0.99)
     )
-    return _anchor(data, linear.components, up / variances, up, bias, k)
+    return _anchor(data, linear.components, up / variances, up, bias)
 
 
 def _anchor(
-    data: Data,
-    v: np.ndarray | jax.Array,
-    down: np.ndarray,
-    up: np.ndarray,
-    bias: np.ndarray,
-    dim: int,
+    data: Data, v: np.ndarray | jax.Array, down: np.ndarray, up: np.ndarray, bias: np.ndarray
 ) -> core.Anchor:
     """A start at the components v, each scaled by `down` into a latent and by `up` out of it."""
-    spare = [(0, dim - len(v)), (0, 0)]
+    spare = [(0, data.dim - len(v)), (0, 0)]
     into, out_of = np.pad(v * down[:, None], spare).T, np.pad(v * up[:, None], spare)
     return core.Anchor._make(np.float32(part) for part in (data.moments.mean, into, out_of, bias))
 

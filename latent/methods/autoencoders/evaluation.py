@@ -42,12 +42,13 @@ class Linear(NamedTuple):
         return pca.decode(self.params, z)
 
 
-def report(model: AutoencoderModel, baseline: Linear, data: Data) -> Report:
+def report(model: AutoencoderModel, data: Data) -> Report:
     """The figures of every use that the model was trained for, and what draws their pictures."""
     valid = data.sample(data.best_of("valid"), 1000)
     step = rates.coarsest_step(model.latents(valid), model.rows, valid)
     if not len(data.split.test):
         return {"quantization_step": step}, {}
+    baseline = Linear(data.principal[0])
     test, shown = data.part("test"), data.sample("test", dense_figures.SHOWN)
     x, seed = repeated(data.sample("test")), model.settings.seed
     results: Results = {
@@ -156,7 +157,7 @@ def compression(model: AutoencoderModel, data: Data, step: float) -> Report:
     return results, {"compression": functools.partial(figures.curves, lines, *axes, xscale="log")}
 
 
-def features(z: np.ndarray, baseline: Linear, data: Data, each: int, seed: int) -> Results:
+def features(z: np.ndarray, data: Data, each: int, seed: int) -> Results:
     """Probes with `each` labels a class, on the latents z of a model that saw no test row."""
     from . import probes  # noqa: PLC0415
 
@@ -166,7 +167,7 @@ def features(z: np.ndarray, baseline: Linear, data: Data, each: int, seed: int) 
         return {}
     rows = data.split.train[probes.few_labels(np.random.default_rng(seed), known, each)]
     test = data.split.test[:: data.spacing("test")]
-    results: Results = {}
+    results, baseline = Results(), Linear(data.principal[0])
     kinds = {"": z.__getitem__, "pca_": lambda ids: baseline.latents(data.complete[ids])}
     if rows.size * data.complete.shape[1] <= MAX_RAW_NUMBERS:
         kinds["raw_"] = lambda ids: data.scaling.apply(data.complete[ids])

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ... import keys, pca, splits
+from ... import keys, splits
 from ...autoencoders import core, vae
 from ...embedding import Embedding
 from ...errors import InputError
@@ -37,7 +37,6 @@ class _Stages(dense.Stages[N, M]):
     """What both share. Rows that `init_from` trained on are never held out."""
 
     kind: type[M]
-    _components: tuple[pca.Params, pca.Spectrum] | None = None
     pictures: Callable[[], Figures] = dict
     """Draws what shows the model that was scored."""
 
@@ -81,28 +80,16 @@ class _Stages(dense.Stages[N, M]):
         # Validation asks only about new rows. Where rows recur, learning them well matters too.
         recurring = 1 - len(np.unique(self.hashes[self.kept])) / len(self.kept)
         if steps := max(steps, round(recurring * self.job.rounds * self.job.steps)):
-            state = self.run.train(job.continuation(self.job, steps, whole, settings.seed), state)[
-                0
-            ]
-        refitted = self._model(state.params, whole)
-        if self.found.labels is None:
-            return refitted
-        return dataclasses.replace(
-            refitted, notes={**refitted.notes, "scored": model.embedding.vectors}
-        )
+            more = job.continuation(self.job, steps, whole, settings.seed)
+            state, _ = self.run.train(more, state)
+        scored = {} if self.found.labels is None else {"scored": model.embedding.vectors}
+        return self._model(state.params, whole, **scored)
 
     def evaluate(self, model: M) -> M:
         return self.labelled(model)
 
     def drawing(self, model: M) -> Callable[[], Figures]:
         return functools.partial(figures.with_map, self.pictures, model, self.found)
-
-    def components(self, rows: data.Data, dim: int) -> tuple[pca.Params, pca.Spectrum]:
-        """Those of the training rows are kept, since the start and the baseline both take them."""
-        if rows is not self.data:
-            return data.components(rows, dim)
-        self._components = self._components or data.components(rows, dim)
-        return self._components
 
     @functools.cached_property
     def coder(self) -> Coder:
@@ -151,11 +138,8 @@ class _Stages(dense.Stages[N, M]):
 
     def _state(self, rows: data.Data, params: core.Params | None) -> core.State:
         """At those `params`, or at new ones."""
-        arguments = (
-            self.settings.seed,
-            self.pure,
-            params.anchor if params else self._anchor(rows),
-        )
+        anchor = params.anchor if params else self._anchor(rows)
+        arguments = self.settings.seed, self.pure, anchor
         with custom.user_errors(self.settings):
             # The state, the best params, and their gradients and updates.
             size = 2 * memory.size(_init.eval_shape(*arguments))
@@ -163,12 +147,12 @@ class _Stages(dense.Stages[N, M]):
             state = _init(*arguments)
         return state._replace(params=jax.tree.map(jnp.array, params)) if params else state
 
-    def _model(self, params: core.Params, rows: data.Data) -> M:
+    def _model(self, params: core.Params, rows: data.Data, **notes: np.ndarray) -> M:
         """With the latents of all the rows, and the marks of those that it has learned."""
         settings, found, params = self.settings, self.found, jax.device_get(params)
         coder = Coder(settings, found.layout, rows.scaling, settings.own_network)
         embedding = Embedding(found.row_names, coder.latents(jax.device_put(params), found.x))
-        notes = {"seen": np.union1d(self.marks[rows.split.train], self.seen)}
+        notes["seen"] = np.union1d(self.marks[rows.split.train], self.seen)
         parts = found.layout, embedding, params, rows.scaling, settings.own_network
         return self.kind(settings, *parts, notes=notes)
 
@@ -186,22 +170,17 @@ class AutoencoderStages(_Stages[Autoencoder, AutoencoderModel]):
 
     def identity(self) -> run.Identity:
         yield from super().identity()
-        if mask := self.settings.mask:
-            yield masks.read(mask, self.found.layout.shape, size=self.settings.image_size)
+        yield from self._mask()
 
     def validation(self) -> run.Identity:
         """Damage is part of the test, and noise is in scaled units."""
-        s, layout = self.settings, self.found.layout
-        noise = [s.noise, s.noise_level, s.scaling, s.sigmoid] if s.noise != "none" else []
-        hide = [s.hide, s.hide_share] if s.hides else []
-        yield from (
-            *super().validation(),
-            map(str, [*noise, *hide, *([s.seed] if noise or hide else [])]),
-        )
-        yield from [masks.read(s.mask, layout.shape, size=s.image_size)] if s.mask else []
+        s = self.settings
+        noise = [s.noise, s.noise_level, s.scaling, s.sigmoid, s.seed] if s.noise != "none" else []
+        hide = [s.hide, s.hide_share, s.seed] if s.hides else []
+        return *super().validation(), *self._mask(), map(str, noise + hide)
 
     def start(self, rows: data.Data) -> core.Anchor:
-        return data.pca_start(rows, *self.components(rows, self.settings.dim), self.settings.dim)
+        return data.pca_start(rows)
 
     def train(self) -> AutoencoderModel:
         settings, layout, dim = self.settings, self.found.layout, self.settings.dim
@@ -220,7 +199,7 @@ class AutoencoderStages(_Stages[Autoencoder, AutoencoderModel]):
         )
 
     def score(self, model: AutoencoderModel) -> Results:
-        results, drawings = evaluation.report(model, self._baseline(), self.data)
+        results, drawings = evaluation.report(model, self.data)
         self.pictures = functools.partial(figures.of_autoencoder, drawings)
         return results | {
             "valid_score": self._valid_score(model.params) if len(self.split.valid) else None
@@ -232,11 +211,12 @@ class AutoencoderStages(_Stages[Autoencoder, AutoencoderModel]):
         z = model.embedding.vectors if is_blind else model.notes.get("scored")
         each, probed = self.settings.probe_labels, Results()
         if each and z is not None and self.found.labels is not None and len(self.split.test):
-            probed = evaluation.features(z, self._baseline(), self.data, each, self.settings.seed)
+            probed = evaluation.features(z, self.data, each, self.settings.seed)
         return self.labelled(model).with_results(probed, replacing="probe_|kmeans_")
 
-    def _baseline(self) -> evaluation.Linear:
-        return evaluation.Linear(self.components(self.data, self.settings.dim)[0])
+    def _mask(self) -> list[np.ndarray]:
+        mask, size = self.settings.mask, self.settings.image_size
+        return [masks.read(mask, self.found.layout.shape, size=size)] if mask else []
 
     def _valid_score(self, params: core.Params) -> float:
         params, units = jax.device_put(params), self.units[None]
@@ -255,8 +235,7 @@ class VAEStages(_Stages[VAE, VAEModel]):
         settings = super().resolve().completed(len(self.split.test), self.found.layout)
         if settings.loss == "bernoulli":
             return settings.filled(alpha=0.5)
-        alpha = data.ppca_alpha(self.data, self.components(self.data, settings.dim)[1])
-        return settings.filled(alpha=float(devices.broadcast(alpha)))
+        return settings.filled(alpha=float(devices.broadcast(data.ppca_alpha(self.data))))
 
     def validation(self) -> run.Identity:
         """A density does not depend on the scaling, but is no probability of bits."""
@@ -264,7 +243,7 @@ class VAEStages(_Stages[VAE, VAEModel]):
         return self.hashes[self.split.valid], [str(settings.loss), str(settings.binarize)]
 
     def start(self, rows: data.Data) -> core.Anchor:
-        return data.ppca_start(rows, *self.components(rows, self.settings.dim), self.settings)
+        return data.ppca_start(rows, self.settings)
 
     def train(self) -> VAEModel:
         settings, valid = self.settings, self.data.sample(self.data.best_of("valid"))
