@@ -164,10 +164,10 @@ def test_the_ends_of_a_lone_directed_edge_are_each_others_nearest():
     assert all(model.embedding.nearest(str(a), 1)[0][0] == str(b) for a, b in lone)
 
 
-@pytest.mark.parametrize("name", ["node2vec", "sampled"])
-def test_dead_ends_that_few_walks_reach_get_usable_vectors(name):
+@pytest.mark.parametrize("method", ["node2vec", "netmf"])
+def test_dead_ends_that_few_walks_reach_get_usable_vectors(method):
     leaves = np.arange(4, 404)
     edges = np.stack([leaves % 4, leaves, np.where(leaves < 44, 1e-6, 1)], 1)
-    model = fit(name, edges, directed=True, dim=16, length=10, epochs=None)
+    model = latent.fit.method(method, edges, directed=True, dim=16, length=4, window=2)
     for leaf in leaves[:40]:
         assert int(model.embedding.nearest(str(leaf), 1)[0][0]) % 4 == leaf % 4
