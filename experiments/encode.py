@@ -53,7 +53,7 @@ def main(argv: list[str]) -> None:
     arguments[1:1] = [""] * bool(values.sample)
     if len(arguments) not in (2, 3):
         raise InputError("Give a run and a file, as in: latent encode RUN new.csv latents.csv")
-    source, output = arguments[1], Path(arguments[2]).expanduser() if arguments[2:] else None
+    source, output = arguments[1], files.local(arguments[2]) if arguments[2:] else None
     if output and not values.overwrite:
         files.require_absent(output)
     action, model = _action(source, output, values), latent.load(arguments[0], values.experiment)

@@ -32,25 +32,35 @@ def main(argv: list[str]) -> None:
     arguments = command.parse(values, argv)
     if len(arguments) != 2:
         raise InputError("Give a run and an output, as in: latent export RUN vectors.txt")
-    source, output = arguments[0], Path(os.path.abspath(os.path.expanduser(arguments[1])))
+    source, output = arguments[0], Path(os.path.abspath(files.local(arguments[1])))
     tables = {output: values.table}
     method = registry.of_run(runs.experiment(source), values.experiment)
     for table in method.exports if method and not values.table else ():
-        stem, dot, extension = output.name.partition(".")
-        tables[output.with_name(f"{stem}-{table}{dot}{extension}")] = table
+        tables[_beside(output, table)] = table
     for path in () if values.overwrite else tables:
         files.require_absent(path)
-    for path, table in tables.items():
-        if table:
-            whole, limit = (
-                latent.load(source, values.experiment).export(table),
-                values.table and values.limit,
-            )
-            embedding = latent.Embedding(whole.names[:limit], whole.vectors[:limit])
-        else:
-            embedding = latent.Embedding.load(source, values.limit, values.encoding)
-        embedding.save(path, values.format)
+    for path in (_beside(output, table) for each in registry.built_in() for table in each.exports):
+        if path not in tables and path.exists() and output.exists():
+            raise InputError(f"{path} goes with the old {output}. Remove it, or use another name.")
+    embeddings = {path: _read(source, table, values) for path, table in tables.items()}
+    with files.together():
+        for path, embedding in embeddings.items():
+            embedding.save(path, values.format)
+    for path, embedding in embeddings.items():
         print(f"Wrote {len(embedding):,} vectors of {embedding.vectors.shape[1]} reals to {path}")
+
+
+def _beside(output: Path, table: str) -> Path:
+    stem, dot, extension = output.name.partition(".")
+    return output.parent / f"{stem}-{table}{dot}{extension}"
+
+
+def _read(source: str, table: str | None, values: flags.FlagValues) -> "latent.Embedding":
+    if not table:
+        return latent.Embedding.load(source, values.limit, values.encoding)
+    whole = latent.load(source, values.experiment).export(table)
+    limit = values.limit if values.table else None
+    return latent.Embedding(whole.names[:limit], whole.vectors[:limit])
 
 
 if __name__ == "__main__":

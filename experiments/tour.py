@@ -4,8 +4,6 @@ Shows five ideas on real data, in figures and pictures. The chapters are analogi
 spectra, tables and pmi; by default all. The same command resumes, and docs/tour.md explains it.
 """
 
-from pathlib import Path
-
 from absl import flags
 
 from latent.errors import require_choice
@@ -30,7 +28,7 @@ def main(argv: list[str]) -> None:
     for name in asked:
         require_choice("chapter", name, CHAPTERS)
     text = values.text or ("enwiki" if (datasets.root() / "enwiki").exists() else "text8")
-    tour = Tour(text, values.images, values.docs, Path(values.workdir).expanduser())
+    tour = Tour(text, values.images, values.docs, files.local(values.workdir))
     for name in asked or CHAPTERS:
         print(f"\n== {CHAPTERS[name].__doc__}\n", flush=True)
         figure, path = CHAPTERS[name](tour), tour.workdir / f"{name}.png"

@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike
 
 from . import mapped, search
 from .errors import InputError, UnknownName, require_choice, suggest
-from .io import files
+from .io import files, vector_folder
 from .io import vectors as vector_files
 
 Neighbours = list[tuple[str, float]]
 """Names with their scores, best first."""
+Blocks = Iterator[tuple[int, np.ndarray]]
 
 _MANY = 100_000
 """Names among which a close one is sought, and beyond which they are indexed only on demand."""
@@ -30,6 +31,9 @@ class Embedding:
     """
 
     def __init__(self, names: Iterable[str], vectors: ArrayLike) -> None:
+        self._take(names, vectors, None)
+
+    def _take(self, names: Iterable[str], vectors: ArrayLike, blocks: Blocks | None) -> None:
         self.names = tuple(names)
         self.vectors = np.asarray(vectors, np.float32).view()
         self.vectors.flags.writeable = False  # Searches keep their lengths.
@@ -39,14 +43,18 @@ class Embedding:
             raise InputError("Names must be strings.")
         if repeated := vector_files.repeats(self.names):
             raise InputError(f"The name {self.names[repeated[0]]!r} occurs more than once.")
-        self._scales, self._scans = _inverse_lengths(self.vectors), 0
+        self._scales = _inverse_lengths(blocks or mapped.blocks(self.vectors), len(self))
+        self._scans = 0
         if (faulty := np.isnan(self._scales)).any():
             raise InputError(f"The vector of {self.names[faulty.argmax()]!r} is not finite.")
 
     @classmethod
     def load(cls, path: files.Location, limit: int | None = None, encoding: str = "utf-8") -> Self:
         """The first `limit` rows of a run's folder, or of a word2vec, GloVe or `.vec` file."""
-        return cls(*vector_files.read(path, limit, encoding))
+        names, vectors = vector_files.read(path, limit, encoding, unread=True)
+        embedding = cls.__new__(cls)  # One pass gives both the lengths and the checksums.
+        embedding._take(names, vectors, vector_folder.checked_blocks(vectors))
+        return embedding
 
     def save(self, path: files.Location, format: str | None = None) -> None:
         """Writes word2vec "text" or "binary", or an "npy" folder; by default as `path` suggests."""
@@ -150,11 +158,11 @@ class Embedding:
         ]
 
 
-def _inverse_lengths(vectors: np.ndarray) -> np.ndarray:
+def _inverse_lengths(blocks: Blocks, rows: int) -> np.ndarray:
     """1 / |row|, in one pass. It is 1 for a row of about zero, and NaN for one not finite."""
-    scales = np.empty(len(vectors), np.float32)
+    scales = np.empty(rows, np.float32)
     with np.errstate(all="ignore"):
-        for start, block in mapped.blocks(vectors):
+        for start, block in blocks:
             squares = np.vecdot(block, block).astype(float)
             beyond = ~((squares > 1e-30) & (squares < np.inf))  # Beyond what float32 can square.
             squares[beyond] = np.square(block[beyond], dtype=float).sum(1)

@@ -18,9 +18,15 @@ def blocks(table: np.ndarray, rows: int | None = None) -> Iterator[tuple[int, np
             file.madvise(mmap.MADV_DONTNEED)
 
 
+def whole(view: np.ndarray) -> np.ndarray:
+    """The array that `view` is a part of."""
+    while isinstance(view.base, np.ndarray):
+        view = view.base
+    return view
+
+
 def _file(table: np.ndarray) -> mmap.mmap | None:
     """The mapping under `table`, unless it is private: dropping its pages would lose writes."""
-    while isinstance(table.base, np.ndarray):
-        table = table.base
+    table = whole(table)
     is_shared = isinstance(table, np.memmap) and table.mode != "c"
     return table.base if is_shared and isinstance(table.base, mmap.mmap) else None

@@ -1,7 +1,7 @@
 """Writes NumPy's `.npy` format, for an array that may never be whole in memory."""
 
 from collections.abc import Iterable
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,7 +12,11 @@ class Blocks(NamedTuple):
     rows: Iterable[np.ndarray]
 
 
-def write(stream: IO[bytes], array: Any) -> None:
+class Writable(Protocol):
+    def write(self, data: Any, /) -> object: ...
+
+
+def write(stream: Writable, array: Any) -> None:
     """An array, or `Blocks` of one."""
     if not isinstance(array, Blocks):
         np.lib.format.write_array(stream, np.asarray(array), allow_pickle=False)

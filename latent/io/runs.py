@@ -1,19 +1,20 @@
 """A run's folder: who may write there, and the files that describe it."""
 
 import contextlib
+import functools
 import importlib.metadata
 import json
+import logging
 import shutil
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 
 from ..errors import InputError
-from . import files, npy
+from . import checksums, files, locks, npy
 
 FORMAT_VERSION = 2
 
@@ -22,26 +23,27 @@ _MARK = ".latent-run"
 
 _PACKAGES = ("latent-jax", "jax", "jaxlib", "numpy", "optax", "orbax-checkpoint")
 
+_RECORDS = ("config.json", "results.json")
+"""People may edit these, so a change that leaves them readable only brings a warning."""
+_VIEWS = ("figures/", "metrics.jsonl", "dictionary.txt")
+"""No model is read from these, so their loss only brings a warning."""
+
+log = logging.getLogger(__name__)
+
 
 @contextlib.contextmanager
 def claim(workdir: Path) -> Iterator[None]:
     """Holds `workdir` for one process. A folder that holds anything but a run is refused."""
     created = not workdir.exists()
     if not (created or has_begun(workdir) or _is_empty(workdir)):
-        raise InputError(f"{workdir} exists and is not a run. Choose another workdir.")
+        raise InputError(
+            f"{workdir} exists and is not a run: it has no config.json. Choose another workdir."
+        )
     workdir.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(workdir / _MARK, blocking=False)
-    try:
-        lock.acquire()
-    except filelock.Timeout as error:
-        raise InputError(f"{workdir} is in use by another run.") from error
-    try:
+    with contextlib.ExitStack() as after, locks.held(workdir / _MARK):
+        if created:
+            after.callback(_remove_if_unused, workdir)
         yield
-    finally:
-        lock.release()
-        (workdir / _MARK).touch()  # On some systems releasing removes it.
-        if created and {path.name for path in workdir.iterdir()} <= {_MARK}:
-            shutil.rmtree(workdir)
 
 
 def begin(workdir: Path, record: Mapping[str, Any]) -> None:
@@ -64,17 +66,41 @@ def read_config(workdir: Path) -> dict:
     if not workdir.exists():
         raise files.missing(workdir)
     path = workdir / "config.json"
-    config = read_json(path) if path.exists() else None
-    if not isinstance(config, dict) or not {"format_version", "requested"} <= config.keys():
-        raise InputError(f"{workdir} is not a run of latent.")
-    if config["format_version"] > FORMAT_VERSION:
-        raise InputError(f"{workdir} was written by a newer latent. Upgrade to open it.")
+    if not path.exists():
+        raise InputError(f"{workdir} is not a run of latent: it has no config.json.")
+    config = read_json(path)
+    version = config.get("format_version") if isinstance(config, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(f"{path} was written by a newer latent. Upgrade to open it.")
+    parts = {"experiment": str, "config": dict, "requested": dict}
+    if not (isinstance(version, int) and all(isinstance(config.get(k), parts[k]) for k in parts)):
+        raise InputError(f"{path} is damaged, or its folder is not a run of latent.")
     return config
+
+
+def read_results(workdir: Path) -> dict:
+    if not isinstance(results := read_json(workdir / "results.json"), dict):
+        raise InputError(f"{workdir / 'results.json'} is damaged: it does not hold results.")
+    return results
+
+
+def require_sound(workdir: Path) -> None:
+    """Checks all of a small file, and the ends of a large one, whose reader checks the rest."""
+    listed = checksums.read(workdir)
+    faulty = [n for n in listed if not checksums.is_sound_at_ends(workdir / n, listed[n])]
+    for name in faulty:
+        if name in _RECORDS and (workdir / name).exists():
+            (read_config if name == "config.json" else read_results)(workdir)
+        elif not name.startswith(_VIEWS):
+            raise checksums.fault(workdir, name)
+    if faulty:
+        _warn_once(str(checksums.fault(workdir.absolute(), faulty[0])))
 
 
 def experiment(location: files.Location) -> str | None:
     """The name of the method that made a run; or None if `location` is no run."""
     folder = Path(location).expanduser()
+    require_sound(folder)
     return read_config(folder)["experiment"] if has_begun(folder) else None
 
 
@@ -96,8 +122,12 @@ def is_finished(workdir: Path) -> bool:
 
 
 def read_json(path: Path) -> Any:
+    if path.name not in _RECORDS:
+        checksums.require(path)
     try:
         return json.loads(path.read_bytes())
+    except FileNotFoundError as error:
+        raise InputError(f"{path} is missing.") from error
     except ValueError as error:
         raise InputError(f"{path} is damaged: {error}") from error
 
@@ -123,12 +153,29 @@ def write_figures(workdir: Path, figures: Mapping[str, Any]) -> None:
 
 
 def read_model(workdir: Path, names: Iterable[str] = ()) -> dict[str, np.ndarray]:
-    try:
-        with (workdir / "model.npz").open("rb") as stream:
-            stored = np.load(stream)
-            return {name: stored[name] for name in names or stored}
-    except (OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(f"{workdir / 'model.npz'} cannot be read: {error}") from error
+    path = workdir / "model.npz"
+    with files.decoding(path), zipfile.ZipFile(path) as archive:
+        stored = (name.removesuffix(".npy") for name in archive.namelist())
+        return {name: read_array(archive, name) for name in names or stored}
+
+
+def read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    """A zip member's own checksum is tested at its end, which a damaged header may never reach."""
+    with archive.open(f"{name}.npy") as member:
+        array = np.lib.format.read_array(member)
+        if member.read(1):
+            raise ValueError(f"{name} is longer than its header says")
+    return array
+
+
+@functools.cache
+def _warn_once(message: str) -> None:
+    log.warning(message)
+
+
+def _remove_if_unused(workdir: Path) -> None:
+    if {path.name for path in workdir.iterdir()} <= {_MARK}:
+        shutil.rmtree(workdir)
 
 
 def _is_empty(folder: Path) -> bool:

@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Literal
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import mapped
 from ..errors import InputError
-from . import files, npy
+from . import checksums, files, npy
 from .vector_binary import Named
 
 MAPPED_BYTES = 1 << 28
@@ -25,6 +25,8 @@ def find(location: files.Location) -> tuple[files.File, files.File] | None:
     """The table and the names, if `location` is such a folder or archive."""
     folder = Path(location).expanduser()
     if (folder / _TABLE).exists():
+        checksums.require(folder / _NAMES)
+        checksums.require(folder / _TABLE, 1)
         return files.find_one(folder / _TABLE), files.find_one(folder / _NAMES)
     if folder.is_dir() and not any(folder.glob("*.vec*")):
         raise InputError(f"{folder} has no {_TABLE}: it is not a finished run.")
@@ -49,12 +51,30 @@ def write(folder: Path, names: Sequence[str], vectors: np.ndarray) -> None:
     """A block at a time, so `vectors` may be a mapped file of any size."""
     require_storable(names)
     folder.mkdir(parents=True, exist_ok=True)
-    with files.atomic(folder / _NAMES) as listing, files.atomic(folder / _TABLE) as table:
-        blocks = (block for _, block in mapped.blocks(vectors))
-        npy.write(table, npy.Blocks(vectors.shape, "<f4", blocks))
-        for start in range(0, len(names), _NAMES_AT_ONCE):
-            listing.write(("\n".join(names[start : start + _NAMES_AT_ONCE]) + "\n").encode())
-        listing.flush()  # A full disk must show before either file replaces its old one.
+    with files.together():
+        with files.atomic(folder / _TABLE) as stream:
+            table = checksums.Summing(_TABLE, stream)
+            blocks = (block for _, block in mapped.blocks(vectors))
+            npy.write(table, npy.Blocks(vectors.shape, "<f4", blocks))
+        with files.atomic(folder / _NAMES) as stream:
+            listing = checksums.Summing(_NAMES, stream)
+            for start in range(0, len(names), _NAMES_AT_ONCE):
+                listing.write(("\n".join(names[start : start + _NAMES_AT_ONCE]) + "\n").encode())
+        checksums.write(folder, {_TABLE: table.entry(), _NAMES: listing.entry()})
+
+
+def checked_blocks(table: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """As `mapped.blocks`, for a table from `read`. A mapped one is checked on the way."""
+    if not isinstance(table, np.memmap):
+        yield from mapped.blocks(table)
+        return
+    data, start = mapped.whole(table), 0
+    header = table.ctypes.data - data.ctypes.data
+    for checked in checksums.walk(Path(str(table.filename)), data):
+        end = (checked - header) // table[0].nbytes
+        yield start, np.asarray(table[start:end])
+        if (start := end) >= len(table):
+            return
 
 
 def require_storable(names: Sequence[str]) -> None:
@@ -92,7 +112,8 @@ def _table(file: files.File, count: int, limit: int | None) -> np.ndarray:
         if os.path.isfile(file.label) and size:
             if os.path.getsize(file.label) < stream.tell() + size:
                 raise ValueError(f"it is too short for the shape {shape}")
-            whole: np.ndarray = np.memmap(file.label, dtype, "r", stream.tell(), shape, order)
+            numbers = np.memmap(file.label, np.uint8, "r")[stream.tell() :][:size]
+            whole: np.ndarray = numbers.view(dtype).reshape(shape, order=order)
         else:
             data = bytearray()
             while len(data) < size and (more := stream.read(min(files.BLOCK, size - len(data)))):
@@ -101,6 +122,8 @@ def _table(file: files.File, count: int, limit: int | None) -> np.ndarray:
     rows = whole[:limit]
     if rows.nbytes > MAPPED_BYTES and dtype == np.float32 and not by_columns:
         return rows
+    if isinstance(rows, np.memmap):
+        checksums.require(Path(file.label), os.path.getsize(file.label) - size + rows.nbytes)
     with np.errstate(over="ignore"):  # The caller names a row that is not finite.
         return np.array(rows, np.float32, order="C")
 

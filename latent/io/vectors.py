@@ -1,5 +1,6 @@
 """Named vectors on disk: a run's folder, word2vec text and binary, GloVe and fastText `.vec`."""
 
+import collections
 import logging
 import re
 from collections.abc import Sequence
@@ -19,11 +20,15 @@ log = logging.getLogger(__name__)
 
 
 def read(
-    location: files.Location | files.File, limit: int | None = None, encoding: str = "utf-8"
+    location: files.Location | files.File,
+    limit: int | None = None,
+    encoding: str = "utf-8",
+    unread: bool = False,
 ) -> Named:
     """The first `limit` names and rows. A repeated name keeps its first row.
 
-    A folder's large table comes mapped and unread. Any other is checked to be finite.
+    A folder's large table comes mapped; with `unread`, the caller must check it, by a pass over
+    `vector_folder.checked_blocks`. Any other is checked to be finite.
     """
     if limit is not None and limit < 1:
         raise InputError(f"limit is {limit}; it must be at least 1.")
@@ -33,6 +38,8 @@ def read(
     if not isinstance(vectors, np.memmap) and not np.isfinite(vectors).all():
         name = names[np.isfinite(vectors).all(1).argmin()]
         raise InputError(f"{location}: the vector of {name!r} is not finite.")
+    if not unread:
+        collections.deque(vector_folder.checked_blocks(vectors), 0)
     if repeated := repeats(names):
         log.warning("%s: left out %d rows with repeated names.", location, len(repeated))
         rows = np.delete(np.arange(len(names)), repeated)
@@ -63,7 +70,7 @@ def write(
     location: files.Location, names: Sequence[str], vectors: np.ndarray, format: str | None = None
 ) -> None:
     """By default a name with `.bin` is binary, one with no extension a folder, any other text."""
-    path = Path(location).expanduser()
+    path = files.local(location)
     _refuse_npy(path)
     suffixes = path.suffixes
     format = format or ("binary" if ".bin" in suffixes else "text" if suffixes else "npy")

@@ -12,7 +12,7 @@ import numpy as np
 from .. import report
 from ..embedding import Embedding
 from ..errors import InputError
-from ..io import files, runs, vector_folder
+from ..io import checksums, files, runs, vector_folder
 from ..settings import Settings
 from . import custom, registry, summaries
 from .method import Method
@@ -66,7 +66,7 @@ class Model(abc.ABC, Generic[S]):
 
     def save(self, workdir: files.Location) -> None:
         """Stores the model in a new folder, as a finished run."""
-        folder = Path(workdir).expanduser()
+        folder = files.local(workdir)
         with runs.claim(folder):
             # A save that failed midway may be repeated.
             stored = runs.read_config(folder) if runs.has_begun(folder) else self.record
@@ -102,17 +102,25 @@ def write_files(folder: Path, embedding: Embedding, arrays: Arrays) -> None:
 
 
 def store(model: Model, folder: Path, write: Callable[[Path], None]) -> None:
-    """Completes the run at `folder`. `results.json` comes last, because it marks a finished run."""
+    """Completes the run at `folder`. `results.json` follows the model: it marks a finished run."""
     from ..training import devices  # noqa: PLC0415
 
-    if devices.is_leader():
-        runs.begin(folder, model.record)
+    if not devices.is_leader():
+        return
+    runs.begin(folder, model.record)
+    checksums.unseal(folder)  # Or else a kill would leave a rescored run looking damaged.
+    begun = runs.read_config(folder)
+    if is_rescored := begun.get("questions") != model.record.get("questions"):
+        runs.write_config(folder, **begun | {"questions": None})  # After a kill, any are new.
+    with files.noting() as written:
         write(folder)
         runs.write_figures(folder, model.figures())
-        report.write(folder, model.method, model.results)
-        runs.write_json(folder / "results.json", model.results)
-        if runs.read_config(folder).get("questions") != model.record.get("questions"):
-            runs.write_config(folder, **model.record)  # Only now are the results theirs.
+    report.write(folder, model.method, model.results)
+    runs.write_json(folder / "results.json", model.results)
+    if is_rescored:
+        runs.write_config(folder, **model.record)
+    records = (folder / name for name in ("config.json", "results.json", "metrics.jsonl"))
+    checksums.seal(folder, {*written, *filter(Path.exists, records)})
 
 
 def load(run: files.Location, method: str | Method | None = None) -> Any:
@@ -120,16 +128,17 @@ def load(run: files.Location, method: str | Method | None = None) -> Any:
 
     No code that the run names is imported, so for a run of your own give its `method`.
     """
-    folder = Path(run).expanduser().absolute()
+    folder = files.local(run).absolute()
     record = runs.read_config(folder)
+    if not runs.is_finished(folder):
+        raise InputError(f"{run} is not finished: it has no results.json. Its command resumes it.")
+    runs.require_sound(folder)
     if not (found := registry.of_run(record["experiment"], method)):
         raise InputError(
             f"{run} holds a run of {record['experiment']}, which is not built in. Give its method "
             "as module:NAME, with --experiment or to latent.load; or upgrade latent."
         )
-    if not runs.is_finished(folder):
-        raise InputError(f"{run} is not finished. Its command resumes it.")
     settings = found.settings.of({k: v for k, v in record["config"].items() if k != "data"})
     model = custom.imported(found.model).reopen(folder, settings)
-    results = runs.read_json(folder / "results.json")
+    results = runs.read_results(folder)
     return dataclasses.replace(model, results=results, record=record, method=found)

@@ -216,7 +216,7 @@ def _parted(method: Method, arguments: Mapping[str, object]) -> tuple[dict[str, 
 
 @contextlib.contextmanager
 def _claim(workdir: files.Location) -> Iterator[Path]:
-    folder = Path(workdir).expanduser()
+    folder = files.local(workdir)
     with runs.claim(folder) if devices.is_leader() else contextlib.nullcontext():
         devices.allgather(0)  # Waits for the leader to make the folder.
         if not devices.allgather(folder.exists()).all():

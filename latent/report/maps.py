@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..figures import commonest, project
+from ..io import checksums
 from ..methods.method import Map
 from .stored import StoredRun
 
@@ -45,6 +46,8 @@ def _first(folder: Path, tables: int, maps: int) -> Table:
             names = [line.removesuffix("\n") for line in itertools.islice(lines, count)]
     except (OSError, ValueError, EOFError, ZeroDivisionError) as error:
         raise InputError(f"{path} or names.txt cannot be read: {error}") from error
+    checksums.require(path, vectors.offset + vectors[:count].nbytes)
+    checksums.require(folder / "names.txt", len("\n".join(names).encode()))
     rows = np.array(vectors[:count], np.float32)
     if not 0 < len(names) == count or not np.isfinite(rows).all():
         raise InputError(f"{path} is damaged: it needs a finite row for each line of names.txt.")

@@ -70,7 +70,7 @@ def _write_run(run: stored.StoredRun, path: Path) -> Path:
 
 
 def _render(kind: str, path: Path, **values: Any) -> Path:
-    path, mark = path.expanduser(), f"latent {kind} report"
+    path, mark = files.local(path), f"latent {kind} report"
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path} is no name for a page. End it with .html.")
     if path.exists() and not _has_mark(path, mark):

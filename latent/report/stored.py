@@ -67,12 +67,11 @@ class StoredRun(NamedTuple):
         return _read(path, kind) if is_small else kind()
 
     def array(self, name: str) -> np.ndarray | None:
-        """One of the model's arrays, or None if it is absent, large or damaged."""
-        unreadable = OSError, KeyError, ValueError, zipfile.BadZipFile
-        with contextlib.suppress(*unreadable), zipfile.ZipFile(self.folder / "model.npz") as model:
+        """One of the model's arrays, or None if it is absent or large."""
+        path, absent = self.folder / "model.npz", contextlib.suppress(FileNotFoundError, KeyError)
+        with files.decoding(path), absent, zipfile.ZipFile(path) as model:
             if model.getinfo(f"{name}.npy").file_size <= MAX_EXTRA_BYTES:
-                with model.open(f"{name}.npy") as stream:
-                    return np.lib.format.read_array(stream)
+                return runs.read_array(model, name)
         return None
 
 
@@ -80,13 +79,11 @@ def read(
     location: files.Location, method: str | Method | None = None, results: Results | None = None
 ) -> StoredRun:
     """`results` stand in for `results.json`, which a finishing run has yet to write."""
-    folder = Path(location).expanduser()
+    folder = files.local(location)
     record = runs.read_config(folder)
-    parts = {"experiment": str, "config": dict, "requested": dict}
-    if not all(isinstance(record.get(name), kind) for name, kind in parts.items()):
-        raise InputError(f"{folder / 'config.json'} is damaged: it does not hold a run's settings.")
     if results is None:
-        results = _read(folder / "results.json", dict) if runs.is_finished(folder) else {}
+        runs.require_sound(folder)
+        results = runs.read_results(folder) if runs.is_finished(folder) else {}
     numbers = {name: x if _is_number(x) else None for name, x in results.items()}
     return StoredRun(folder, record, numbers, registry.of_run(record["experiment"], method))
 
