@@ -107,6 +107,21 @@ def links(
     return [np.flatnonzero(np.isin(of_edge, half)) for half in np.array_split(chosen, 2)]
 
 
+def pairs(
+    sources: np.ndarray, targets: np.ndarray, share: float | None, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which pairs of a dictionary to learn, and which to score, from their vectors' `hashes`.
+
+    A source goes with its copies and translations. A pair that leads back to it is not learned.
+    """
+    distinct = np.random.default_rng(seed).permutation(np.unique(sources))
+    count = min(1000, len(distinct) / 5) if share is None else share * len(distinct)
+    held = distinct[: min(math.ceil(count), len(distinct) - 1)]
+    is_held = np.isin(sources, held)
+    is_kept = ~is_held & ~np.isin(targets, held)
+    return (is_kept, is_held) if is_kept.any() else (~is_kept, is_kept)
+
+
 def facts_held(edges: int) -> int:
     """For each split that has no edges of its own: 5%, and 20,000 at most."""
     return min(20_000, math.ceil(edges / 20))

@@ -16,6 +16,17 @@ def crowding(x: Sources, others: Targets) -> Float[Array, " n"]:
     return search.top_k(x, others, NEIGHBOURS)[0].mean(1)
 
 
+def closeness(x: Sources, y: Targets) -> float:
+    """The mean CSLS of each x's best y, less that of -x's, which has none; about 0 by chance."""
+
+    def best(cosines: np.ndarray) -> float:
+        r_x, r_y = (np.sort(c)[:, -NEIGHBOURS:].mean(1) for c in (cosines, cosines.T))
+        return float(((2 * cosines - r_y).max(1) - r_x).mean())
+
+    cosines = np.asarray(x) @ np.asarray(y).T
+    return best(cosines) - best(-cosines)
+
+
 def standing(x: Sources, y: Targets) -> float:
     """How far each x's nearest y stands out from the next ten; about 1 if they are unrelated.
 

@@ -62,14 +62,21 @@ def reweighted(x: Paired, y: Paired, whiten: bool = True, power: float = 0.5) ->
     NumPy rows stay in NumPy, so that no number of them needs compiling.
     """
 
-    def roots(z: Paired) -> tuple[Square, Square]:
+    def roots(z: Paired) -> tuple[Square, Square, Square]:
+        """What whitens, what undoes that, and a root of the covariance that whitening leaves."""
         values, vectors = small.eigh(z.T @ z)
-        scales = (values / values[0]).clip(1e-4)[None] ** (whiten / 2)
-        return vectors / scales @ vectors.T, vectors * scales @ vectors.T
+        spreads = (values / values[0]).clip(1e-4)[None] ** 0.5
+        scales = spreads ** (1.0 * whiten)
+        return (
+            vectors / scales @ vectors.T,
+            vectors * scales @ vectors.T,
+            vectors * spreads / scales,
+        )
 
-    (white_x, colour_x), (white_y, colour_y) = roots(x), roots(y)
+    (white_x, colour_x, rest_x), (white_y, colour_y, rest_y) = roots(x), roots(y)
     p, s, qt = small.svd(white_x @ (x.T @ y) @ white_y)
-    weights = (s / s[0])[None] ** power
+    correlations = s / (((p.T @ rest_x) ** 2).sum(1) * ((qt @ rest_y) ** 2).sum(1)) ** 0.5
+    weights = (correlations / correlations.max())[None] ** power
     return Map(
         white_x @ (p * weights) @ p.T @ colour_x @ p @ qt,
         white_y @ (qt.T * weights) @ qt @ colour_y,

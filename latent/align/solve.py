@@ -101,18 +101,22 @@ def refined(
     sizes: Iterator[int],
     whiten: bool,
     power: float,
-) -> tuple[Map, Pairs]:
-    """Learns again from the mutual pairs among the first n rows, for each n of `sizes`.
+) -> Pairs:
+    """The `given` pairs, with the mutual ones among the first n rows, for each n of `sizes`.
 
-    The `given` pairs always count, and their words take no other partner.
+    Each round after the first uses the map that fits the pairs of the round before.
     """
-    x, y, pairs, found = np.asarray(x), np.asarray(y), given, start  # type: ignore[assignment]
-    for n in sizes:
-        new = mutual(unit(x[:n] @ found.source), unit(y[:n] @ found.target))
-        is_free = ~np.isin(new.sources, given.sources) & ~np.isin(new.targets, given.targets)
-        pairs = Pairs(*(np.r_[old, ids[is_free]] for old, ids in zip(given, new, strict=True)))
-        found = fitted(x, y, pairs, whiten, power)
-    return found, pairs
+    x, y, pairs = np.asarray(x), np.asarray(y), given  # type: ignore[assignment]
+    for number, n in enumerate(sizes):
+        found = fitted(x, y, pairs, whiten, power) if number else start
+        pairs = joined(given, mutual(unit(x[:n] @ found.source), unit(y[:n] @ found.target)))
+    return pairs
+
+
+def joined(given: Pairs, new: Pairs) -> Pairs:
+    """The `given` pairs always count, and their words take no other partner."""
+    is_free = ~np.isin(new.sources, given.sources) & ~np.isin(new.targets, given.targets)
+    return Pairs(*(np.r_[old, ids[is_free]] for old, ids in zip(given, new, strict=True)))
 
 
 def fitted(x: Sources, y: Targets, pairs: Pairs, whiten: bool, power: float) -> Map:

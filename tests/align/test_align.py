@@ -6,6 +6,7 @@ from scipy.linalg import orthogonal_procrustes
 import latent
 from experiments import cli
 from latent import align
+from latent.methods.align.fit import Stages
 from latent.search import unit
 
 RNG = np.random.default_rng(0)
@@ -75,11 +76,10 @@ def test_a_planted_rotation_is_recovered_exactly_and_queried_both_ways(tmp_path,
         assert capsys.readouterr().out.split()[-1] == translation
 
 
-@pytest.mark.parametrize("seeds", [None, PAIRS[:200]])
-def test_unrelated_spaces_are_refused_and_leave_no_run(tmp_path, seeds):
+def test_unrelated_spaces_with_no_pairs_are_refused_and_leave_no_run(tmp_path):
     other = latent.Embedding(TARGET.names, space())
     with pytest.raises(latent.NotAligned, match="do not align"):
-        latent.fit.align(SOURCE, other, train_dictionary=seeds, workdir=tmp_path / "run")
+        latent.fit.align(SOURCE, other, workdir=tmp_path / "run")
     assert not (tmp_path / "run").exists()
 
 
@@ -94,3 +94,89 @@ def test_seeds_come_from_a_dictionary_or_shared_names_and_never_from_the_test(tm
     renamed = latent.Embedding([f"s{i}" if i < 100 else f"t{i}" for i in ORDER], noisy)
     results = latent.fit.align(SOURCE, renamed, mode="identical", test_dictionary=test).results
     assert results["precision_at_1"] > 0.95
+
+
+def noise(prefix, n, dim=30, copies=1):
+    vectors = np.random.default_rng(ord(prefix)).normal(size=(n // copies, dim))
+    return latent.Embedding([f"{prefix}{i}" for i in range(n)], np.tile(vectors, (copies, 1)))
+
+
+def translations(model):
+    return [(name, found) for name, found, _ in model.dictionary]
+
+
+def test_reweighting_without_whitening_weighs_by_correlation_not_by_spread():
+    found = align.reweighted(X, X @ np.float32(ROTATION), False, 0.5)
+    np.testing.assert_allclose(found, [ROTATION, np.eye(12)], atol=1e-3)
+
+
+@pytest.mark.parametrize("names", [3, 20])
+def test_a_dictionary_between_unrelated_spaces_gives_the_map_that_fits_all_of_it(names):
+    spaces, pairs = (noise("s", names), noise("t", names)), PAIRS[:names]
+    model = latent.fit.align(*spaces, train_dictionary=pairs, restarts=2)
+    assert translations(model) == pairs
+    assert model.results["valid_names"] == -(-names // 5)
+    scored = latent.fit.align(*spaces, train_dictionary=pairs, restarts=2, refit=False)
+    assert scored.results["valid_score"] == model.results["valid_score"]
+    assert names < 20 or translations(scored) != pairs
+
+
+@pytest.mark.parametrize(("count", "held_out"), [(1, None), (100, 0)])
+def test_with_no_pair_held_out_there_is_a_map_and_no_score(count, held_out):
+    model = latent.fit.align(
+        SOURCE, TARGET, train_dictionary=PAIRS[:count], held_out=held_out, restarts=2
+    )
+    assert model.results["valid_score"] is None and translations(model)[0] == PAIRS[0]
+
+
+@pytest.mark.parametrize("kind", ["plain", "copies", "mirrored", "identical"])
+def test_noise_scores_as_noise(kind):
+    copies = 4 if kind == "copies" else 1
+    source, target = noise("s", 400, 100, copies), noise("t", 400, 100, copies)
+    options = {"train_dictionary": PAIRS}
+    if kind == "mirrored":
+        target = source
+        options["train_dictionary"] = [(f"s{i}", f"s{i ^ 1}") for i in range(400)]
+    if kind == "identical":
+        target, options = latent.Embedding(source.names, target.vectors), {"mode": "identical"}
+    assert latent.fit.align(source, target, restarts=2, **options).results["valid_score"] < 0.06
+
+
+def test_runs_take_the_same_test_unless_their_held_out_pairs_differ():
+    def test(**options):
+        return latent.fit.align(SOURCE, TARGET, refinements=0, **options).record["validation"]
+
+    given = {"train_dictionary": PAIRS[:200]}
+    assert test(**given) == test(**given, whiten=False, reweight=1.0, refine_words=50)
+    assert len({test(**given), test(**given, seed=1), test(**given, held_out=0.5), test()}) == 4
+
+
+def test_an_edited_test_dictionary_rescores_and_never_counts_a_seed(tmp_path, monkeypatch):
+    def fit(test):
+        options = {"train_dictionary": PAIRS[:150], "test_dictionary": test, "workdir": tmp_path}
+        return latent.fit.align(SOURCE, TARGET, **options)
+
+    first = fit(PAIRS[100:200])
+    monkeypatch.delattr(Stages, "_fitted")
+    edited = fit([*PAIRS[:50], *PAIRS[100:125], *((f"s{i}", "t0") for i in range(200, 225))])
+    assert (first.results["precision_at_1"], first.results["valid_score"]) == (1, 1)
+    assert edited.results["precision_at_1"] == edited.results["test_overlap"] == 0.5
+    assert edited.record["validation"] == first.record["validation"]
+    assert latent.load(tmp_path).results == edited.results
+    assert fit(PAIRS[100:200]).results == first.results
+
+
+def test_with_no_dictionary_the_score_rises_with_accuracy_and_not_with_overfitting():
+    x = unit(np.random.default_rng(0).normal(size=(400, 40)))
+    source = latent.Embedding(SOURCE.names, x)
+    names = *SOURCE.names[:80], *(f"t{i}" for i in range(80, 400))
+    target = latent.Embedding(names, x + 0.7 * unit(noise("t", 400, 40).vectors))
+    few, many = (
+        latent.fit.align(
+            source, target, mode="identical", test_dictionary=PAIRS[80:], refine_words=words
+        )
+        for words in (80, 400)
+    )
+    assert few.record["validation"] == many.record["validation"]
+    for name in "precision_at_1", "valid_score":
+        assert few.results[name] < many.results[name]

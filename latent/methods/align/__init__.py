@@ -29,7 +29,8 @@ METHOD = Method(
             {f"cosine_precision_at_{k}": "plain cosine"}, "coverage", headline=k == 1
         )
         for k in (1, 5, 10)
-    },
+    }
+    | {"valid_precision_at_1": Score(headline=True)},
     extras_used=_dictionaries_used,
     maps=(Map("Both spaces", {"source": "", "target": "target"}),),
     query=f"{__name__}.query:QUERY",

@@ -1,6 +1,5 @@
 """Translation by rotation, from two embeddings to their alignment."""
 
-import dataclasses
 import functools
 import logging
 import os
@@ -10,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from ... import align, threads
-from ...align import solve
+from ... import align, search, splits, threads
+from ...align import hubs, solve
 from ...embedding import Embedding
 from ...errors import InputError, NotAligned
 from ...io import datasets, files, tables
@@ -19,10 +18,13 @@ from ...training import memory
 from .. import run, sharing
 from ..model import Figures, Results
 from . import figures
-from .model import AlignModel
+from .model import AlignModel, precisions
 from .settings import Align
 
 LEAST_NAMES = 20
+"""In each space, for a search."""
+_SHORTLIST = 20
+_JUDGED = 4000
 
 Vectors = Embedding | files.Location | None
 Dictionary = files.Location | dict | Iterable | None
@@ -42,71 +44,154 @@ class Stages(run.Stages[Align, AlignModel]):
         super().__init__(run)
         self.taught = dictionary(train_dictionary, self.settings.encoding)
         self.tested = dictionary(test_dictionary, self.settings.encoding)
-        self.a, self.b = embedding(source, self.settings), embedding(target, self.settings)
+        least = 2 if self.taught or self.settings.mode == "identical" else LEAST_NAMES
+        self.a, self.b = (embedding(side, self.settings, least) for side in (source, target))
 
     def identity(self) -> run.Identity:
-        listed = ([*map("\t".join, pairs)] for pairs in (self.taught, self.tested))
-        return self.a.names, self.a.vectors, self.b.names, self.b.vectors, *listed
+        given = (self.taught, self.tested) if self.run.is_first_format else (self.taught,)
+        return self.a.names, self.a.vectors, self.b.names, self.b.vectors, *map(_lines, given)
+
+    def questions(self) -> run.Identity:
+        return () if self.run.is_first_format else [_lines(self.tested)]
+
+    def validation(self) -> run.Identity:
+        """The candidates are part of the test. With no dictionary, they are all of it."""
+        return self.a.names, self.a.vectors, self.b.names, self.b.vectors, self.parts[1]
 
     def resolve(self) -> Align:
-        return self.settings.filled(mode="supervised" if self.taught else "unsupervised")
+        return self.settings.filled(
+            mode="supervised" if self.taught else "unsupervised",
+            held_out=0.0 if self.run.is_first_format else None,
+            refit=True,
+        )
+
+    @functools.cached_property
+    def seeds(self) -> np.ndarray:
+        return _seeds(self.a, self.b, self.taught, self.tested, self.settings.mode)
+
+    @functools.cached_property
+    def parts(self) -> tuple[np.ndarray, np.ndarray]:
+        """The seeds that the scored map learns, and those of a dictionary that score it."""
+        if not self.taught:
+            return self.seeds, self.seeds[:0]
+        sides = self.a.vectors[self.seeds[:, 0]], self.b.vectors[self.seeds[:, 1]]
+        sources, targets = (splits.hashes([side], side.shape[1]) for side in sides)
+        is_kept, is_held = splits.pairs(
+            sources, targets, self.settings.held_out, self.settings.seed
+        )
+        return self.seeds[is_kept], self.seeds[is_held]
 
     def train(self) -> AlignModel:
-        a, b, settings = self.a, self.b, self.settings
-        seeds = _seeds(a, b, self.taught, self.tested, settings.mode)
+        a, b, settings, seeds = self.a, self.b, self.settings, align.Pairs(*self.parts[0].T)
         dim = max(a.vectors.shape[1], b.vectors.shape[1])
         # Each space is held normalised, moved, and on a device.
         memory.require(16 * dim * (len(a) + len(b)), "Aligning these", "Lower limit.")
-        x, y = (
+        x, y = self.x, self.y = [
             np.pad(align.normalize(e.vectors), [(0, 0), (0, dim - e.vectors.shape[1])])
             for e in (a, b)
-        )
+        ]
         threads.reuse_pages()
         with threads.serial_blas():  # The large products are XLA's.
             rotation, results = _rotation(x, y, seeds, settings)
-            found, pairs = _refined(x, y, rotation, seeds, settings)
-        maps = {"rotation": solve.fitted(x, y, pairs, False, 0.0).source, **found._asdict()}
-        moved = Embedding(a.names, x @ found.source), Embedding(b.names, y @ found.target)
-        results["seed_pairs"] = len(seeds.sources)
-        return dataclasses.replace(AlignModel.of(settings, *moved, maps), results=results)
+            self.pairs = seeds if rotation is None else _refined(x, y, rotation, seeds, settings)
+        return self._fitted(results | {"seed_pairs": len(self.seeds)})
 
     def score(self, model: AlignModel) -> Results:
-        x, y = model.source.vectors, model.target.vectors
-        n = min(len(x), len(y), 4000)
-        results: Results = {"valid_score": len(solve.mutual(x[:n], y[:n]).sources) / n}
-        return results | (model.evaluate(self.tested) if self.tested else {})
+        if not self.taught:
+            return _unseen_closeness(self.x, self.y, self.pairs, self.settings)
+        return _held_out_accuracy(model, self.parts[1]) if len(self.parts[1]) else {}
+
+    def refit(self, model: AlignModel) -> AlignModel:
+        """The held-out pairs replace what was guessed for their words, so nothing is searched."""
+        if self.settings.refit and len(self.parts[1]):
+            self.pairs = solve.joined(align.Pairs(*self.seeds.T), self.pairs)
+            model = self._fitted(model.results)
+        return model.with_crowding()
+
+    def evaluate(self, model: AlignModel) -> AlignModel:
+        """A name that joins the test after it was a seed is counted in `test_overlap` instead."""
+        self.seeds = model.params["seeds"]  # A reopened run's were chosen under its earlier test.
+        learned = {self.a.names[row] for row in self.seeds[:, 0]}
+        unseen = [pair for pair in self.tested if pair[0] not in learned]
+        results = model.evaluate(unseen) if unseen else {}
+        if len(unseen) < len(self.tested):
+            tested = {name for name, _ in self.tested}
+            results["test_overlap"] = len(tested & learned) / len(tested)
+            log.warning("This map learned some tested names, so they are left out of its scores.")
+        return model.with_results(results, "^(coverage|(cosine_)?precision|test_overlap)")
 
     def drawing(self, model: AlignModel) -> Callable[[], Figures]:
         return functools.partial(figures.draw, model)
 
+    def _fitted(self, results: Results) -> AlignModel:
+        """The model of `self.pairs`, as yet without its crowding, which is the costly part."""
+        x, y, settings = self.x, self.y, self.settings
+        with threads.serial_blas():
+            found = solve.fitted(x, y, self.pairs, settings.whiten, settings.reweight)
+        rotation = solve.fitted(x, y, self.pairs, False, 0.0).source
+        source = Embedding(self.a.names, search.unit(x @ found.source))
+        target = Embedding(self.b.names, search.unit(y @ found.target))
+        params: dict = {"rotation": rotation, **found._asdict(), "seeds": self.seeds}
+        return AlignModel(settings, source, target, params, results=results)
+
+
+def _unseen_closeness(x: np.ndarray, y: np.ndarray, pairs: align.Pairs, settings: Align) -> Results:
+    """A quarter of the frequent names seek matches, under a map fitted without them or copies."""
+    hashes = splits.hashes([x[:_JUDGED], x[pairs.sources]], x.shape[1])
+    frequent, paired = np.split(hashes, [len(x[:_JUDGED])])
+    is_held = np.isin(frequent, np.unique(frequent)[::4])
+    is_kept = ~np.isin(paired, frequent[is_held])
+    if not is_kept.any():
+        return {}
+    kept = align.Pairs(*(ids[is_kept] for ids in pairs))
+    with threads.serial_blas():
+        found = solve.fitted(x, y, kept, settings.whiten, settings.reweight)
+    moved = x[:_JUDGED][is_held] @ found.source, y[:_JUDGED] @ found.target
+    return {"valid_score": hubs.closeness(*map(search.unit, moved))}
+
+
+def _held_out_accuracy(model: AlignModel, held: np.ndarray) -> Results:
+    """CSLS ranks only the targets that are near a held-out name, so only those need their r."""
+    x, y, rows = model.source.vectors, model.target.vectors, np.unique(held[:, 0])
+    near = np.unique(search.top_k(x[rows], y, _SHORTLIST)[1])
+    crowding = search.top_k(y[near], x, hubs.NEIGHBOURS)[0].mean(1)
+    best = near[search.csls(x[rows], y[near], np.zeros(len(rows)), crowding, 10)[1]]
+    results = precisions(rows, best, held, "valid_")
+    return {"valid_score": results["valid_precision_at_1"], **results, "valid_names": len(rows)}
+
 
 def _rotation(
     x: np.ndarray, y: np.ndarray, seeds: align.Pairs, settings: Align
-) -> tuple[ArrayLike, Results]:
-    """Seeds that suffice give it at once. With few or none, it is searched for."""
+) -> tuple[ArrayLike | None, Results]:
+    """Seeds that suffice give it at once. Or else it is searched for, and None if that fails."""
     if len(seeds.sources) and solve.carries_over(settings.seed, x, y, seeds):
         return seeds.rotation(x, y), {}
     few = [jnp.asarray(z[z.any(1)][: settings.search_words]) for z in (x, y)]
+    if min(map(len, few)) < LEAST_NAMES:
+        return None, {}
     start = seeds.rotation(x, y) if len(seeds.sources) else align.start(*few).rotation(*few)
     verdict = solve.restarted(settings.seed, few[0], few[1], start, settings.restarts)
-    if not verdict.aligned:
-        raise NotAligned(
-            f"The spaces do not align: {verdict.searches} searches agree on "
-            f"{verdict.agreement:.0%} of the names at best, and matches stand out "
-            f"{verdict.standing:.2f} times as far as by chance. Try more restarts, mode=identical "
-            "or a train_dictionary."
-        )
-    told = "agreement", "standing", "searches"
-    return verdict.rotation, {name: getattr(verdict, name) for name in told}
+    results = {name: getattr(verdict, name) for name in ("agreement", "standing", "searches")}
+    if verdict.aligned:
+        return verdict.rotation, results
+    if len(seeds.sources):
+        log.warning("No search confirms a rotation, so the map fits the given pairs alone.")
+        return None, results
+    raise NotAligned(
+        f"The spaces do not align: {verdict.searches} searches agree on "
+        f"{verdict.agreement:.0%} of the names at best, and matches stand out "
+        f"{verdict.standing:.2f} times as far as by chance. Try more restarts, mode=identical "
+        "or a train_dictionary."
+    )
 
 
 def _refined(
     x: np.ndarray, y: np.ndarray, rotation: ArrayLike, seeds: align.Pairs, settings: Align
-) -> tuple[align.Map, align.Pairs]:
-    """Most rounds use fewer names, and so cost less, than the last."""
+) -> align.Pairs:
+    """The pairs to fit the map to. Most rounds use fewer names, and so cost less, than the last."""
     options, most = (settings.whiten, settings.reweight), settings.refine_words
     if len(seeds.sources) and not settings.refinements and settings.mode == "supervised":
-        return solve.fitted(x, y, seeds, *options), seeds
+        return seeds
     rounds = range(max(1, settings.refinements), 0, -1)
     sizes = (
         most if left == 1 else min(most, (2 if left <= 5 else 1) * settings.search_words)
@@ -116,7 +201,7 @@ def _refined(
     return solve.refined(x, y, start, seeds, sizes, *options)
 
 
-def _seeds(a: Embedding, b: Embedding, train: list, test: list, mode: str) -> align.Pairs:
+def _seeds(a: Embedding, b: Embedding, train: list, test: list, mode: str) -> np.ndarray:
     """The rows of the pairs to start from. No source name of the test is among them."""
     if (mode == "supervised") != bool(train):
         raise InputError("mode=supervised and train_dictionary go together.")
@@ -127,10 +212,14 @@ def _seeds(a: Embedding, b: Embedding, train: list, test: list, mode: str) -> al
         if not rows:
             raise InputError(f"mode={mode} finds no pair of names, apart from any that are tested.")
         log.info(f"Starting from {len(rows):,} pairs.")
-    return align.Pairs(*np.array(rows, np.int32).reshape(-1, 2).T)
+    return np.array(rows, np.int32).reshape(-1, 2)
 
 
-def embedding(source: Vectors, settings: Align) -> Embedding:
+def _lines(pairs: list[tuple[str, str]]) -> list[str]:
+    return list(map("\t".join, pairs))
+
+
+def embedding(source: Vectors, settings: Align, least: int = LEAST_NAMES) -> Embedding:
     """The first `limit` names of an embedding, a run, a vector file or a data set."""
     if source is None:
         raise InputError("Give both source and target.")
@@ -141,10 +230,10 @@ def embedding(source: Vectors, settings: Align) -> Embedding:
         )
     first = Embedding(source.names[: settings.limit], source.vectors[: settings.limit])
     if (
-        np.count_nonzero(align.normalize(first.vectors).any(1)) < LEAST_NAMES
+        np.count_nonzero(align.normalize(first.vectors).any(1)) < least
         or source.vectors.shape[1] < 2
     ):
-        raise InputError(f"An embedding needs {LEAST_NAMES} distinct vectors of 2 reals, at least.")
+        raise InputError(f"An embedding needs {least} distinct vectors of 2 reals, at least.")
     log.info(f"Read {len(first):,} vectors of {first.vectors.shape[1]} reals.")
     return first
 

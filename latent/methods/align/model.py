@@ -24,7 +24,8 @@ class AlignModel(Model[Align]):
     """`source` and `target` are in one space, as unit vectors.
 
     `params` has the orthogonal "rotation" of normalised source rows into the target's space; the
-    "source" and "target" maps, which also whiten and reweight; and each side's "crowding", r.
+    "source" and "target" maps, which also whiten and reweight; each side's "crowding", r; and the
+    rows of the "seeds".
     """
 
     source: Embedding
@@ -34,16 +35,20 @@ class AlignModel(Model[Align]):
     @classmethod
     def of(cls, settings: Align, source: Embedding, target: Embedding, maps: dict) -> Self:
         """From two embeddings that share a space."""
+        x, y = search.unit(source.vectors), search.unit(target.vectors)
+        sides = Embedding(source.names, x), Embedding(target.names, y)
+        return cls(settings, *sides, maps).with_crowding()
+
+    def with_crowding(self) -> Self:
         from ... import align  # noqa: PLC0415
 
-        x, y = search.unit(source.vectors), search.unit(target.vectors)
+        x, y = self.source.vectors, self.target.vectors
         crowding = {
             "source_crowding": align.crowding(x, y),
             "target_crowding": align.crowding(y, x),
         }
-        params = {name: np.asarray(value) for name, value in (maps | crowding).items()}
-        sides = Embedding(source.names, x), Embedding(target.names, y)
-        return cls(settings, *sides, params)
+        params = {name: np.asarray(value) for name, value in {**self.params, **crowding}.items()}
+        return dataclasses.replace(self, params=params)
 
     @property
     def embedding(self) -> Embedding:
@@ -63,23 +68,15 @@ class AlignModel(Model[Align]):
 
     def evaluate(self, pairs: Sequence[tuple[str, str]]) -> Results:
         """P@1, 5 and 10, over the source names that have a listed translation in the target."""
-        listed: dict[int, set[int]] = {}
-        for a, b in pairs:
-            if a in self.source and b in self.target:
-                listed.setdefault(self.source.row(a), set()).add(self.target.row(b))
-        results: Results = {"coverage": len(listed) / len({a for a, _ in pairs})}
-        if not listed:
+        known = ((a, b) for a, b in pairs if a in self.source and b in self.target)
+        listed = np.array([(self.source.row(a), self.target.row(b)) for a, b in known], int)
+        rows = np.unique(listed.reshape(-1, 2)[:, 0])
+        results: Results = {"coverage": len(rows) / len({a for a, _ in pairs})}
+        if not len(rows):
             return results
-        rows = np.array(list(listed))
         by_cosine = search.top_k(self.source.vectors[rows], self.target.vectors, 10)[1]
-        for prefix, ids in {"": self._best(rows, 10)[1], "cosine_": by_cosine}.items():
-            right = np.array(
-                [np.isin(best, [*listed[row]]) for row, best in zip(rows, ids, strict=True)]
-            )
-            results |= {
-                f"{prefix}precision_at_{k}": float(right[:, :k].any(1).mean()) for k in (1, 5, 10)
-            }
-        return results
+        results |= precisions(rows, self._best(rows, 10)[1], listed, "")
+        return results | precisions(rows, by_cosine, listed, "cosine_")
 
     @functools.cached_property
     def dictionary(self) -> list[tuple[str, str, float]]:
@@ -108,3 +105,10 @@ class AlignModel(Model[Align]):
         here, there = SIDES[::-1] if reverse else SIDES
         x, r_x = self.export(here).vectors[rows], self.params[f"{here}_crowding"][rows]
         return search.csls(x, self.export(there).vectors, r_x, self.params[f"{there}_crowding"], k)
+
+
+def precisions(rows: np.ndarray, best: np.ndarray, listed: np.ndarray, prefix: str) -> Results:
+    """The share of source `rows` that make a `listed` pair with one of their k `best` targets."""
+    sources, targets = listed.astype(np.int64).T
+    right = np.isin(rows.astype(np.int64)[:, None] << 32 | best, sources << 32 | targets)
+    return {f"{prefix}precision_at_{k}": float(right[:, :k].any(1).mean()) for k in (1, 5, 10)}

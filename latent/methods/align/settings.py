@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from ...settings import Settings, automatic, setting
+from ...settings import Settings, automatic, held_out, refit, setting
 
 
 @dataclasses.dataclass(frozen=True)
@@ -17,6 +17,8 @@ class Align(Settings):
         "Start from no pairs, from the names that both share, or from train_dictionary if given.",
         choices=("unsupervised", "identical", "supervised"),
     )
+    held_out: float | None = held_out("train_dictionary's names", "a fifth, and 1,000 at most")
+    refit: bool = refit()
     limit: int = setting(200_000, "Read only this many names of each.", least=20)
     search_words: int = setting(4000, "Names that the search uses.", least=20, most=20_000)
     restarts: int = setting(6, "Most searches; it stops once two agree.", least=2, most=1000)
