@@ -170,7 +170,7 @@ def test_with_no_dictionary_the_score_rises_with_accuracy_and_not_with_overfitti
     x = unit(np.random.default_rng(0).normal(size=(400, 40)))
     source = latent.Embedding(SOURCE.names, x)
     names = *SOURCE.names[:80], *(f"t{i}" for i in range(80, 400))
-    target = latent.Embedding(names, x + 0.7 * unit(noise("t", 400, 40).vectors))
+    target = latent.Embedding(names, x + 1.1 * unit(noise("t", 400, 40).vectors))
     few, many = (
         latent.fit.align(
             source, target, mode="identical", test_dictionary=PAIRS[80:], refine_words=words
