@@ -73,11 +73,12 @@ def write(folder: Path, entries: Mapping[str, Entry]) -> None:
 
 
 def seal(folder: Path, paths: Iterable[Path]) -> None:
-    """Lists those files, which lie in `folder` or below. One that has its sums is not read."""
+    """Lists those files that lie in `folder` or below. One that has its sums is not read."""
+    folder = folder.resolve()
     entries = {
         path.relative_to(folder).as_posix(): read(path.parent).get(path.name) or _entry(path)
-        for path in sorted(paths)
-        if path.name != NAME
+        for path in sorted(map(Path.resolve, paths))
+        if path.name != NAME and path.is_relative_to(folder) and path.exists()
     }
     write(folder, entries)
 

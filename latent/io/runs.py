@@ -156,7 +156,7 @@ def read_model(workdir: Path, names: Iterable[str] = ()) -> dict[str, np.ndarray
     path = workdir / "model.npz"
     with files.decoding(path), zipfile.ZipFile(path) as archive:
         stored = (name.removesuffix(".npy") for name in archive.namelist())
-        return {name: read_array(archive, name) for name in names or stored}
+        return {name: read_array(archive, name) for name in stored if name in names or not names}
 
 
 def read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:

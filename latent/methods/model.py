@@ -120,7 +120,7 @@ def store(model: Model, folder: Path, write: Callable[[Path], None]) -> None:
     if is_rescored:
         runs.write_config(folder, **model.record)
     records = (folder / name for name in ("config.json", "results.json", "metrics.jsonl"))
-    checksums.seal(folder, {*written, *filter(Path.exists, records)})
+    checksums.seal(folder, {*written, *records})
 
 
 def load(run: files.Location, method: str | Method | None = None) -> Any:

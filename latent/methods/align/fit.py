@@ -18,7 +18,7 @@ from ...training import memory
 from .. import run, sharing
 from ..model import Figures, Results
 from . import figures
-from .model import AlignModel, precisions
+from .model import AlignModel, hits, precisions
 from .settings import Align
 
 LEAST_NAMES = 20
@@ -75,8 +75,8 @@ class Stages(run.Stages[Align, AlignModel]):
         if not self.taught:
             return self.seeds, self.seeds[:0]
         sides = self.a.vectors[self.seeds[:, 0]], self.b.vectors[self.seeds[:, 1]]
-        sources, targets = (splits.hashes([side], side.shape[1]) for side in sides)
-        is_kept, is_held = splits.pairs(
+        sources, targets = (splits.hashes([side]) for side in sides)
+        is_kept, is_held = splits.translations(
             sources, targets, self.settings.held_out, self.settings.seed
         )
         return self.seeds[is_kept], self.seeds[is_held]
@@ -137,7 +137,7 @@ class Stages(run.Stages[Align, AlignModel]):
 
 def _unseen_closeness(x: np.ndarray, y: np.ndarray, pairs: align.Pairs, settings: Align) -> Results:
     """A quarter of the frequent names seek matches, under a map fitted without them or copies."""
-    hashes = splits.hashes([x[:_JUDGED], x[pairs.sources]], x.shape[1])
+    hashes = splits.hashes([x[:_JUDGED], x[pairs.sources]])
     frequent, paired = np.split(hashes, [len(x[:_JUDGED])])
     is_held = np.isin(frequent, np.unique(frequent)[::4])
     is_kept = ~np.isin(paired, frequent[is_held])
@@ -156,8 +156,9 @@ def _held_out_accuracy(model: AlignModel, held: np.ndarray) -> Results:
     near = np.unique(search.top_k(x[rows], y, _SHORTLIST)[1])
     crowding = search.top_k(y[near], x, hubs.NEIGHBOURS)[0].mean(1)
     best = near[search.csls(x[rows], y[near], np.zeros(len(rows)), crowding, 10)[1]]
-    results = precisions(rows, best, held, "valid_")
-    return {"valid_score": results["valid_precision_at_1"], **results, "valid_names": len(rows)}
+    right = hits(rows, best, held)
+    mrr = float(np.mean(right.any(1) / (1 + right.argmax(1))))
+    return {"valid_score": mrr, **precisions(right, "valid_"), "valid_names": len(rows)}
 
 
 def _rotation(

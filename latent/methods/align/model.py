@@ -75,8 +75,8 @@ class AlignModel(Model[Align]):
         if not len(rows):
             return results
         by_cosine = search.top_k(self.source.vectors[rows], self.target.vectors, 10)[1]
-        results |= precisions(rows, self._best(rows, 10)[1], listed, "")
-        return results | precisions(rows, by_cosine, listed, "cosine_")
+        results |= precisions(hits(rows, self._best(rows, 10)[1], listed), "")
+        return results | precisions(hits(rows, by_cosine, listed), "cosine_")
 
     @functools.cached_property
     def dictionary(self) -> list[tuple[str, str, float]]:
@@ -107,8 +107,11 @@ class AlignModel(Model[Align]):
         return search.csls(x, self.export(there).vectors, r_x, self.params[f"{there}_crowding"], k)
 
 
-def precisions(rows: np.ndarray, best: np.ndarray, listed: np.ndarray, prefix: str) -> Results:
-    """The share of source `rows` that make a `listed` pair with one of their k `best` targets."""
+def hits(rows: np.ndarray, best: np.ndarray, listed: np.ndarray) -> np.ndarray:
+    """Whether each of the `best` targets of each of those source `rows` makes a `listed` pair."""
     sources, targets = listed.astype(np.int64).T
-    right = np.isin(rows.astype(np.int64)[:, None] << 32 | best, sources << 32 | targets)
+    return np.isin(rows.astype(np.int64)[:, None] << 32 | best, sources << 32 | targets)
+
+
+def precisions(right: np.ndarray, prefix: str) -> Results:
     return {f"{prefix}precision_at_{k}": float(right[:, :k].any(1).mean()) for k in (1, 5, 10)}
