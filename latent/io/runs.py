@@ -72,10 +72,17 @@ def read_config(workdir: Path) -> dict:
     version = config.get("format_version") if isinstance(config, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(f"{path} was written by a newer latent. Upgrade to open it.")
-    parts = {"experiment": str, "config": dict, "requested": dict}
-    if not (isinstance(version, int) and all(isinstance(config.get(k), parts[k]) for k in parts)):
+    if not isinstance(version, int) or "requested" not in config:
         raise InputError(f"{path} is damaged, or its folder is not a run of latent.")
     return config
+
+
+def require_settings(workdir: Path) -> None:
+    config, parts = read_config(workdir), {"experiment": str, "config": dict, "requested": dict}
+    if not all(isinstance(config.get(name), kind) for name, kind in parts.items()):
+        raise InputError(
+            f"{workdir / 'config.json'} is damaged: it does not hold a run's settings."
+        )
 
 
 def read_results(workdir: Path) -> dict:
@@ -86,12 +93,13 @@ def read_results(workdir: Path) -> dict:
 
 def require_sound(workdir: Path) -> None:
     """Checks all of a small file, and the ends of a large one, whose reader checks the rest."""
+    if has_begun(workdir) and is_finished(workdir):
+        require_settings(workdir)
+        read_results(workdir)
     listed = checksums.read(workdir)
     faulty = [n for n in listed if not checksums.is_sound_at_ends(workdir / n, listed[n])]
     for name in faulty:
-        if name in _RECORDS and (workdir / name).exists():
-            (read_config if name == "config.json" else read_results)(workdir)
-        elif not name.startswith(_VIEWS):
+        if not (name.startswith(_VIEWS) or (name in _RECORDS and (workdir / name).exists())):
             raise checksums.fault(workdir, name)
     if faulty:
         _warn_once(str(checksums.fault(workdir.absolute(), faulty[0])))

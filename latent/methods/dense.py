@@ -6,7 +6,7 @@ import functools
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -56,6 +56,9 @@ class Stages(run.Stages[D, run.M]):
         if len(seen):
             is_seen = np.isin(self.marks, seen)
             self.split = splits.unseen(self.split, self.copies, found.test, is_seen, asked.seed)
+        if asked.missing == "fill":
+            self.found = examples.filled(found, self.split.train)
+            self.hashes = _hashes(self.found.x)  # As a continued run will read them.
         shape, (train, valid, test) = found.layout.shape, map(len, self.split)
         log.info(
             f"Read {len(found.x):,} rows of {' x '.join(map(str, shape))} numbers: "
@@ -143,8 +146,11 @@ class DenseModel(Model[D]):
     notes: Arrays = dataclasses.field(default_factory=dict, repr=False, kw_only=True)
     """Stored arrays about the rows: their `groups`, those `seen`, and their `scored` latents."""
 
-    def read(self, data: object, missing: bool = False, **options: object) -> Examples:
-        """New rows, with columns matched by name. `options` replace the fields of `Dense`."""
+    def read(self, data: object, missing: bool | str = False, **options: object) -> Examples:
+        """New rows, with columns matched by name. `options` replace the fields of `Dense`.
+
+        So does `missing` if it is "drop" or "fill". If it is true, a missing number stays NaN.
+        """
         if isinstance(data, Examples):
             return data
         inherited = "id_column", "image_size", "decimal", "encoding"
@@ -153,15 +159,18 @@ class DenseModel(Model[D]):
             kept |= {n: getattr(self.settings, n) for n in ("columns", "ignore", "label_column")}
         if isinstance(data, np.ndarray) and data.shape == self.layout.shape:
             data = data[None]
-        return examples.read(data, Dense.of(kept | options), self.layout, missing)
+        if missing == "fill" and not self.layout.means:
+            raise InputError("This run stored no means. Use drop, or train with missing=fill.")
+        kept["missing"] = None if missing is True else missing or self.settings.missing
+        return examples.read(data, Dense.of(kept | options), self.layout, missing is True)
 
     def encode(self, data: object) -> np.ndarray:
         """A row of latents for each example."""
         return self.latents(self.read(data).x)
 
-    def encode_file(self, path: str, **options: object) -> tuple[tuple[str, ...], np.ndarray]:
+    def encode_file(self, path: str, **options: Any) -> tuple[tuple[str, ...], np.ndarray]:
         """The names of a file's examples, and their latents."""
-        found = self.read(path, False, **options)
+        found = self.read(path, **options)
         return found.row_names, self.encode(found)
 
     def decode(self, z: ArrayLike) -> np.ndarray:
@@ -195,5 +204,7 @@ def stored(folder: Path) -> tuple[Layout, Embedding, dict[str, np.ndarray], Arra
     notes: Arrays = {
         name: arrays.pop(name) for name in ("groups", "seen", "scored") if name in arrays
     }
-    layout = layout._replace(shape=tuple(layout.shape), columns=tuple(layout.columns))
+    layout = layout._replace(
+        shape=tuple(layout.shape), columns=tuple(layout.columns), means=tuple(layout.means)
+    )
     return layout, Embedding.load(folder), arrays, notes

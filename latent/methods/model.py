@@ -130,14 +130,15 @@ def load(run: files.Location, method: str | Method | None = None) -> Any:
     """
     folder = files.local(run).absolute()
     record = runs.read_config(folder)
-    if not runs.is_finished(folder):
-        raise InputError(f"{run} is not finished: it has no results.json. Its command resumes it.")
-    runs.require_sound(folder)
+    if runs.is_finished(folder):
+        runs.require_sound(folder)
     if not (found := registry.of_run(record["experiment"], method)):
         raise InputError(
             f"{run} holds a run of {record['experiment']}, which is not built in. Give its method "
             "as module:NAME, with --experiment or to latent.load; or upgrade latent."
         )
+    if not runs.is_finished(folder):
+        raise InputError(f"{run} is not finished: it has no results.json. Its command resumes it.")
     settings = found.settings.of({k: v for k, v in record["config"].items() if k != "data"})
     model = custom.imported(found.model).reopen(folder, settings)
     results = runs.read_results(folder)

@@ -80,6 +80,7 @@ def read(
 ) -> StoredRun:
     """`results` stand in for `results.json`, which a finishing run has yet to write."""
     folder = files.local(location)
+    runs.require_settings(folder)
     record = runs.read_config(folder)
     if results is None:
         runs.require_sound(folder)
