@@ -50,7 +50,7 @@ def is_linked(a: csr_array) -> np.ndarray:
 def with_twins(a: csr_array) -> csr_array:
     """`a`, in which each dead end v has a twin n + v, whose edges go back along those into v.
 
-    Walks from other nodes may all miss a dead end. One from its twin finds its surroundings.
+    Walks from other nodes may all miss a dead end. A step from its twin gives it a context.
     """
     is_end = is_linked(a) & (a.sum(1) == 0)
     if not is_end.any():

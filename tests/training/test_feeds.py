@@ -68,7 +68,7 @@ def test_walks_with_dead_ends_waste_few_steps_and_lose_none():
     chains = [(f"{i}-{j}", f"{i}-{j + 1}") for i in range(2000) for j in range(3)]
     job = cases.task("node2vec", data=chains, directed=True, walks=3, held_out=0.0, workers=1).job
     centres = np.concatenate([feeds.on_host(job, n).batches.centres for n in range(job.rounds)])
-    assert np.count_nonzero(centres < 8000) == 3 * 2000 * (4 + 3 + 2 + 3) > centres.size / 2
+    assert np.count_nonzero(centres < 8000) == 3 * 2000 * (4 + 3 + 2 + 2) > centres.size / 2
 
 
 def test_what_32_bits_cannot_count_is_refused_at_once(monkeypatch):

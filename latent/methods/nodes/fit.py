@@ -155,7 +155,8 @@ def walker(
 ) -> Callable[[draws.Key, Starts, adjacency.Graph], Starts]:
     """`(key, starts, graph) ->` a stream of walks, each a line, from up to `most` starts.
 
-    It is a NumPy array if the starts are. A twin from `adjacency.with_twins` stands as its node.
+    It is a NumPy array if the starts are. A walk from a twin, as in `adjacency.with_twins`, takes
+    one step, and bears the number of the twin's node.
     """
     parts = 1 if devices.are_accelerators() else math.ceil(most / _LANES)
     lanes, options = math.ceil(most / parts), (settings.length, settings.p, settings.q)
@@ -164,7 +165,8 @@ def walker(
     def walked(key: draws.Key, starts: Starts, graph: adjacency.Graph) -> jax.Array:
         keys = jax.random.wrap_key_data(draws.split(key, parts), impl="threefry2x32")
         found = jax.lax.map(lambda x: walks.walk(x[0], graph, x[1], *options), (keys, starts))
-        found = jax.numpy.where(found < nodes, found, found - nodes)
+        is_over = (found[..., :1] >= nodes) & (np.arange(settings.length)[None, None] > 1)
+        found = jax.numpy.where(is_over, walks.END, found - nodes * (found >= nodes))
         return jax.numpy.pad(found, [(0, 0), (0, 0), (0, 1)], constant_values=walks.END).ravel()
 
     def lines(key: draws.Key, starts: Starts, graph: adjacency.Graph) -> Starts:
