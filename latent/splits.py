@@ -14,6 +14,7 @@ from jaxtyping import Int
 from scipy.sparse import csr_array
 
 from .errors import InputError
+from .text import passages
 from .text.vocabulary import BREAK
 
 log = logging.getLogger(__name__)
@@ -64,26 +65,64 @@ def unseen(split: Split, given: np.ndarray, is_seen: np.ndarray, seed: int) -> S
     return Split(np.setdiff1d(np.arange(len(is_seen)), np.concatenate([valid, test])), valid, test)
 
 
-class HeldOut(NamedTuple):
-    """Single tokens that training skips, each with the words around it (`BREAK` if absent)."""
+class SeenText(NamedTuple):
+    """A sample of the passages that a model has learned. By default nothing is known of them."""
 
-    positions: Int[np.ndarray, " n"]
+    hashes: np.ndarray = np.zeros(0, np.uint32)
+    limit: int = 0
+    """Every hash below this is listed."""
+    words: int = 0
+    """Each run behind the model knew so many first words. Other passages have changed since."""
+
+    def joined(self, other: "SeenText") -> "SeenText":
+        hashes, limit = np.union1d(self.hashes, other.hashes), min(self.limit, other.limit)
+        return SeenText(hashes[hashes < limit], limit, min(self.words, other.words))
+
+    def without(self, hashes: np.ndarray) -> "SeenText":
+        return self._replace(hashes=np.setdiff1d(self.hashes, hashes))
+
+
+class HeldOut(NamedTuple):
+    """Single tokens that training skips. One of each group of copies is asked about."""
+
+    positions: Int[np.ndarray, " skipped"]
     targets: Int[np.ndarray, " n"]
-    contexts: Int[np.ndarray, "n 10"]
+    contexts: Int[np.ndarray, "n 2 5"]
+    """The words before and after, nearest first, and `BREAK` where there are none."""
+    hashes: np.ndarray = np.zeros(0, np.uint32)
 
 
 def tokens(
-    rng: np.random.Generator, ids: Int[np.ndarray, " stream"], counts: Int[np.ndarray, " words"]
-) -> HeldOut:
-    """Up to 2% of the tokens, and 20,000 at most, from words that have at least ten."""
-    positions = np.unique(rng.integers(len(ids), size=min(len(ids) // 50, 20_000)))
-    positions = positions[(ids[positions] != BREAK) & (counts[ids[positions]] >= 10)]
-    sides = []
-    for direction in (-1, 1):
-        places = positions[:, None] + direction * np.arange(1, 6)
-        side = np.where(places >= 0, ids.take(places, mode="clip"), BREAK)
-        sides.append(np.where(np.logical_or.accumulate(side == BREAK, axis=1), BREAK, side))
-    return HeldOut(positions, np.asarray(ids[positions]), np.hstack(sides))
+    ids: Int[np.ndarray, " stream"],
+    counts: Int[np.ndarray, " words"],
+    share: float | None = None,
+    known: int = 0,
+    seen: SeenText = SeenText(),  # noqa: B008
+) -> tuple[HeldOut, SeenText]:
+    """That `share` of the tokens, or 2% and about 20,000 at most; and a sample of all the text.
+
+    Tokens go with their copies, which have the same words around them, and such a group is at most
+    a tenth of its word's tokens. Of the first `known` words, none goes that may have been `seen`.
+    """
+    share = min(0.02, 20_000 / len(ids)) if share is None else share
+    wanted, limit = (int(x * passages.HASHES) for x in (share, min(0.02, 250_000 / len(ids))))
+    positions, hashes = passages.hashed_below(ids, max(wanted, limit))
+    sample = SeenText(np.unique(hashes[hashes < limit]), limit, len(counts))
+    positions, hashes = positions[hashes < wanted], hashes[hashes < wanted]
+    hashes, firsts, group, sizes = np.unique(hashes, True, True, True)
+    targets, contexts = np.asarray(ids[positions[firsts]]), passages.sides(ids, positions[firsts])
+    is_checked = (hashes < seen.limit) & (np.maximum(targets, contexts.max((1, 2))) < seen.words)
+    is_unseen = (targets >= known) | (is_checked & ~np.isin(hashes, seen.hashes))
+    is_held = is_unseen & (counts[targets] >= 10 * sizes)
+    asked = targets[is_held], contexts[is_held], hashes[is_held]
+    return HeldOut(positions[is_held[group]], *asked), sample
+
+
+def tokens_of_format_1(seed: int, ids: np.ndarray, counts: np.ndarray) -> HeldOut:
+    """Drawn by position, with no regard to copies."""
+    drawn = np.random.default_rng(seed).integers(len(ids), size=min(len(ids) // 50, 20_000))
+    positions = np.unique(drawn[(ids[drawn] != BREAK) & (counts[ids[drawn]] >= 10)])
+    return HeldOut(positions, np.asarray(ids[positions]), passages.sides(ids, positions))
 
 
 def links(
@@ -120,6 +159,7 @@ def facts(part: np.ndarray, pool: np.ndarray, seed: int) -> None:
         part[pool[i * size : (i + 1) * size]] = split
 
 
-def documents(rng: np.random.Generator, count: int) -> np.ndarray:
-    """A fifth of them, and 1,000 at most."""
-    return rng.permutation(count)[: min(1000, count // 5)]
+def documents(rng: np.random.Generator, groups: int, share: float | None) -> np.ndarray:
+    """That `share` of the groups of copies; or a fifth of them, and 1,000 at most."""
+    size = min(1000, groups // 5) if share is None else int(share * groups)
+    return rng.permutation(groups)[:size]

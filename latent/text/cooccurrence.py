@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 
 from .. import svd, threads
 from ..errors import require_choice
+from . import passages
 from .vocabulary import BREAK
 
 WEIGHTINGS = ("raw", "log", "pmi", "ppmi")
@@ -76,12 +77,39 @@ def count(
     return Counts(total + total.T, dropped and dropped / (dropped + total.data.sum(dtype=float)))
 
 
+def count_at(
+    rng: np.random.Generator,
+    ids: Int[np.ndarray, " stream"],
+    positions: Int[np.ndarray, " n"],
+    keep: Float[np.ndarray, " words"],
+    window: int,
+    decay: str,
+) -> csr_array:
+    """The pairs of the tokens at `positions`, in a stream that is thinned by the chances `keep`."""
+    weights = DECAYS[decay](np.arange(1, window + 1), window).astype(np.float32)
+    total, chances = csr_array((len(keep), len(keep)), dtype=np.float32), np.append(keep, 0)
+    positions = positions[rng.random(len(positions)) < keep[ids[positions]]]
+    for part in np.array_split(positions, 1 + 8 * window * len(positions) // BLOCK_PAIRS):
+        around = passages.sides(ids, part, 4 * window)
+        is_kept = rng.random(around.shape) < chances[around]
+        offsets = is_kept.cumsum(2)
+        near = np.nonzero(is_kept & (offsets <= window))
+        pairs = ids[part][near[0]], around[near]
+        total += csr_array((weights[offsets[near] - 1], pairs), total.shape)
+    return total + total.T
+
+
 def weigh(
-    counts: Any, weighting: str = "ppmi", smoothing: float = 0.75, shift: float = 1.0
+    counts: Any,
+    weighting: str = "ppmi",
+    smoothing: float = 0.75,
+    shift: float = 1.0,
+    totals: Float[np.ndarray, " words"] | None = None,
 ) -> csr_array:
     """Counts n as "raw", "log" (1 + n), "pmi", or "ppmi", max(0, PMI). An unseen pair stays 0.
 
     PMI = log(n_ij Z / (n_i n_j^a)) - log shift, where a is `smoothing` and Z = sum_j n_j^a.
+    If `counts` are only some entries of a symmetric matrix, `totals` are the sums of its rows.
     """
     require_choice("weighting", weighting, WEIGHTINGS)
     m = csr_array(counts, dtype=np.float32, copy=True)
@@ -90,7 +118,8 @@ def weigh(
     if weighting == "log":
         np.log1p(m.data, out=m.data)
     if weighting in ("pmi", "ppmi"):
-        n_i, n_j = m @ np.ones(m.shape[1]), (np.ones(m.shape[0]) @ m) ** smoothing
+        n_i = m @ np.ones(m.shape[1]) if totals is None else totals
+        n_j = (np.ones(m.shape[0]) @ m if totals is None else totals) ** smoothing
         m.data /= np.repeat(np.float32(n_i), np.diff(m.indptr))
         m.data /= (shift * n_j / n_j.sum()).astype(np.float32)[m.indices]
         np.log(m.data, out=m.data)
@@ -109,6 +138,17 @@ def factorize(m: Any, k: int, symmetric: bool = False, **options: Any) -> Factor
         m = (m + m.T) / 2
     s, y, _, converged = jax.device_get(svd.top_eigenpairs(m, k, **options))
     return Factors(y, s, y, bool(converged))
+
+
+def updated(factors: Factors, change: csr_array, symmetric: bool = False) -> Factors:
+    """The factors of w diag(s) y^T + a small `change`, by one step of subspace iteration."""
+    (w, s, y, _), k = factors, len(factors.s)
+    change = (change + change.T) / 2 if symmetric else change
+    basis = factorize(w * s[None] + change @ y, k).w
+    projected = y @ (s[:, None] * (w.T @ basis)) + change.T @ basis
+    inner = factorize(basis.T @ projected if symmetric else projected.T, k, symmetric)
+    w = basis @ inner.w
+    return Factors(w, inner.s, w if symmetric else inner.y)
 
 
 def vectors(factors: Factors, table: str = "words", power: float = 0.5) -> np.ndarray:

@@ -30,6 +30,11 @@ def count(ids: Int[np.ndarray, " stream"], words: int) -> csr_array:
     return counts
 
 
+def fingerprints(counts: csr_array) -> Float[np.ndarray, " n"]:
+    """A number for each document, which only those with the same counts share."""
+    return counts @ np.random.default_rng(0).random(counts.shape[1])
+
+
 def word_weights(counts: csr_array, weighting: str) -> Float[np.ndarray, " words"]:
     """For n documents: 1 + log((1 + n) / (1 + df)) in tf-idf, and 1 - H / log n in log-entropy.
 

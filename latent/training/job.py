@@ -94,6 +94,8 @@ class Job(NamedTuple):
     sharded: Any = False
     """A prefix of the state, True over the tables whose rows are split between the devices."""
     pager: Pager | None = None
+    first: int = 0
+    """The round to begin at. A brief job can so share the compiled code of a long one."""
 
     @property
     def round_steps(self) -> int:

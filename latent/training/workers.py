@@ -38,9 +38,9 @@ class _Table:
     fresh pages recur. Their spare room has no bearing on the result.
     """
 
-    def __init__(self, whole: jax.Array, threads: int, frozen: int) -> None:
+    def __init__(self, whole: jax.Array, threads: int, frozen: int, room: Sequence[int]) -> None:
         self.whole, self._threads, self._frozen = whole, threads, frozen
-        self.copies = self.merged = self._blank(0)
+        self.copies, self.merged = map(self._blank, room)
         self._rank = np.zeros(len(whole), np.int32)
 
     def make_room(self, ids: Sequence[np.ndarray]) -> None:
@@ -87,8 +87,8 @@ def run(jobs: Sequence[Job], states: list, first: int) -> Iterator[list[rounds.R
     assert job.workers
     workers: Workers = job.workers
     count, leaves, plan = workers.threads, jax.tree.leaves(state), rounds.program(job, state)
-    tables = [_Table(x, count, frozen) for x, frozen in zip(leaves, workers.frozen, strict=True)]
-    (train, merge), feeder = _programs(plan), feeds.feeder(job)
+    (train, merge, rooms), feeder = _programs(plan), feeds.feeder(job)
+    tables = list(map(_Table, leaves, [count] * 2, workers.frozen, rooms))
 
     def prepare(feed: int) -> _Share:
         with devices.using(chosen):
@@ -140,11 +140,14 @@ def run(jobs: Sequence[Job], states: list, first: int) -> Iterator[list[rounds.R
             following = range((number + 1) * count, min(number + 2, job.rounds) * count)
             coming = pool.map(prepare, following)
             list(storing)
+            rooms[:] = [(len(table.copies[0]), len(table.merged[0])) for table in tables]
             state = plan.structure.unflatten(table.whole for table in tables)
             yield [rounds.Round(state, means, job.round_steps, sum(x.units for x in shares))]
 
 
-def _programs(plan: rounds.Program) -> tuple[Callable, Callable]:
+@functools.lru_cache(1)
+def _programs(plan: rounds.Program) -> tuple[Callable, Callable, list[tuple[int, int]]]:
+    """To train, and to merge; and the lengths of each table's arrays as they were last compiled."""
     advance = rounds.traced(plan)
 
     def train(spent: Any, tables: Any, ids: Any, numbers: dict, batches: Any, done: Any) -> tuple:
@@ -153,7 +156,7 @@ def _programs(plan: rounds.Program) -> tuple[Callable, Callable]:
         return jax.tree.leaves(end), means
 
     options: Any = {"donate_argnums": 0, "compiler_options": dict(plan.options)}
-    return jax.jit(train, keep_unused=True, **options), jax.jit(_merged, **options)
+    return jax.jit(train, keep_unused=True, **options), jax.jit(_merged, **options), [(0, 0)] * 2
 
 
 def _merged(

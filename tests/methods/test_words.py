@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from gensim.models import KeyedVectors
 
-from latent import InputError
+from latent import InputError, splits
 from latent.io import files, questions
 from latent.methods.word2vec import evaluation as words
 
@@ -62,5 +62,13 @@ def test_a_bad_rating_names_its_line(tmp_path):
 def test_held_out_score_is_one_for_planted_topics_and_half_for_a_constant_model():
     targets = np.random.default_rng(0).integers(8, size=500)
     contexts = np.stack([targets + 8, np.full(500, -1)], axis=1)
-    assert words.held_out(np.tile(np.eye(8), (2, 1)), targets, contexts) == 1
-    assert words.held_out(np.ones((16, 3)), targets, contexts) == 0.5
+    held, counts = splits.HeldOut(targets, targets, contexts[:, :, None]), np.ones(16, int)
+    assert words.held_out(np.tile(np.eye(8), (2, 1)), held, counts) == 1
+    assert words.held_out(np.ones((16, 3)), held, counts) == 0.5
+
+
+def test_held_out_score_asks_only_about_the_rarer_words():
+    targets = np.random.default_rng(0).permutation(400) % 8
+    contexts = np.where(targets < 4, 7 - targets, targets)
+    held = splits.HeldOut(targets, targets, contexts[:, None, None])
+    assert words.held_out(np.eye(8), held, np.arange(8, 0, -1)) == 1

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from latent import draws, splits
+from latent import draws
 from latent.text import epochs, tokens, windows
 from latent.text.vocabulary import BREAK, SKIPPED
 
@@ -92,13 +92,6 @@ def test_narrowed_tiles_name_the_same_words():
     names = np.pad(used, (0, 501 - len(used)), constant_values=500)
     np.testing.assert_array_equal(names[narrow.words], tiles.words)
     np.testing.assert_array_equal(names[narrow.noise], tiles.noise)
-
-
-def test_held_out_contexts_stop_at_line_ends_and_rare_words_are_spared():
-    ids = np.tile(np.int32([0, 1, 2, BREAK]), 2000)
-    held = splits.tokens(np.random.default_rng(0), ids, np.array([2000, 9, 9]))
-    assert set(held.targets) == {0}
-    assert (held.contexts == [-1] * 5 + [1, 2, -1, -1, -1]).all()
 
 
 @pytest.mark.parametrize(

@@ -33,9 +33,20 @@ class Stages(run.Stages[LSA, LSAModel]):
         texts = sharing.once(lambda: [document.text for document in found], "texts", found)
         self.corpus = text.read(texts, self.settings, run.folder)
         self.words, self.ids = self.corpus.vocabulary.names, [document.id for document in found]
+        self.counts = lsa.count(self.corpus.ids, len(self.words))
+        self.judged = evaluation.questions(self.collection, self.counts, asked.seed)
 
     def identity(self) -> run.Identity:
         return self.corpus.ids, self.words, self.ids
+
+    def questions(self) -> run.Identity:
+        queries, relevant, present = self.judged
+        texts = (ascii(q.text if isinstance(q.text, str) else [*map(str, q.text)]) for q in queries)
+        sizes = [len(self.collection.queries), *map(len, relevant), *present]
+        return (texts, np.array(sizes), *relevant) if queries else ()
+
+    def validation(self) -> run.Identity:
+        return *super().validation(), [f"held_out={self.settings.held_out}"]
 
     def resolve(self) -> LSA:
         most = min(len(self.ids), len(self.words))
@@ -48,13 +59,11 @@ class Stages(run.Stages[LSA, LSAModel]):
         return settings
 
     def train(self) -> LSAModel:
-        settings, counts = self.settings, lsa.count(self.corpus.ids, len(self.words))
-        self.judged = evaluation.questions(self.collection, settings.seed)
+        settings, counts = self.settings, self.counts
         memory.require_for_svd(counts.shape, settings.dim, counts.nnz, remedy=" or max_vocabulary")
-        self.weights = lsa.word_weights(counts, settings.weighting)
-        self.x = lsa.weigh(counts, self.weights, settings.weighting, settings.normalize)
-        params = self._factorize(self.x)
-        vectors = Embedding(self.ids, lsa.documents(params, self.x, settings.power))
+        params = self._analyse(counts)
+        x = lsa.weigh(counts, params.weights, settings.weighting, settings.normalize)
+        vectors = Embedding(self.ids, lsa.documents(params, x, settings.power))
         snippets = [document.snippet() for document in self.collection.documents]
         sizes: Results = {
             "documents": len(self.ids),
@@ -64,11 +73,17 @@ class Stages(run.Stages[LSA, LSAModel]):
         return LSAModel(settings, self.words, params, vectors, snippets, results=sizes)
 
     def score(self, model: LSAModel) -> Results:
-        valid = evaluation.held_out(self.x, self._factorize, self.settings)
-        retrieved = evaluation.retrieval(model, self.x, self.judged, self.collection)
-        return {"valid_score": valid, **retrieved}
+        return {"valid_score": evaluation.held_out(self.counts, self._analyse, self.settings)}
 
-    def _factorize(self, x: csr_array) -> lsa.Params:
-        svd = truncated_svd(x, self.settings.dim, tol=self.settings.tol, seed=self.settings.seed)
+    def evaluate(self, model: LSAModel) -> LSAModel:
+        found = evaluation.retrieval(model, self.counts, self.judged, self.collection)
+        return model.with_results(found, replacing="average_precision|^quer|test_overlap")
+
+    def _analyse(self, counts: csr_array) -> lsa.Params:
+        """The weights and the factors of those documents alone."""
+        settings, weights = self.settings, lsa.word_weights(counts, self.settings.weighting)
+        x = lsa.weigh(counts, weights, settings.weighting, settings.normalize)
+        x.resize(self.counts.shape)  # Empty rows leave room for `dim`.
+        svd = truncated_svd(x, settings.dim, tol=settings.tol, seed=settings.seed)
         require_converged(svd.converged)
-        return lsa.Params(self.weights, *jax.device_get((svd.s, svd.vt.T)))
+        return lsa.Params(weights, *jax.device_get((svd.s, svd.vt.T)))

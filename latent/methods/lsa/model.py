@@ -40,11 +40,15 @@ class LSAModel(Model[LSA]):
         require_choice("table", table, ("words", "documents"))
         return self.embedding if table == "words" else self.documents
 
-    def weigh(self, texts: Iterable[str | Sequence[str]]) -> csr_array:
-        """New documents as rows of X. Words outside the vocabulary are left out."""
+    def count(self, texts: Iterable[str | Sequence[str]]) -> csr_array:
+        """New documents x words. Words outside the vocabulary are left out."""
         ids = corpus.lookup(texts, self._rows, self.settings.tokenizer)
+        return lsa.count(ids, len(self.words))
+
+    def weigh(self, texts: Iterable[str | Sequence[str]]) -> csr_array:
+        """New documents as rows of X."""
         options = self.settings.weighting, self.settings.normalize
-        return lsa.weigh(lsa.count(ids, len(self.words)), self.params.weights, *options)
+        return lsa.weigh(self.count(texts), self.params.weights, *options)
 
     def encode(self, texts: str | Iterable[str | Sequence[str]]) -> np.ndarray:
         """Folds in new documents: a row for each text or list of tokens."""

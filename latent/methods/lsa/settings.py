@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from ...settings import Counting, automatic, setting
+from ...settings import Counting, automatic, held_out, setting
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,5 +18,6 @@ class LSA(Counting):
     power: float = setting(
         1.0, "Documents are U S^power, and words are V S^(1 - power).", least=0, most=1
     )
+    held_out: float | None = held_out("documents", "a fifth, and 1,000 at most")
     queries: str | None = setting(None, "Queries to evaluate on, in any form that documents have.")
     judgements: str | None = setting(None, "A table of queries and their relevant documents.")

@@ -18,6 +18,7 @@ from ...training import memory
 from .. import run, sharing, text
 from ..model import Results
 from ..word2vec import evaluation
+from ..word2vec.stages import WordStages
 from .model import PMIModel
 from .settings import PMI
 
@@ -27,14 +28,16 @@ def stages(run: run.Run[PMI], data: corpus.Text, names: Sequence[str] | None) ->
     return _OfMatrix(run, data, names) if is_matrix else _OfText(run, data)
 
 
-class _OfText(run.Stages[PMI, PMIModel]):
+class _OfText(WordStages[PMI, PMIModel]):
     def __init__(self, run: run.Run[PMI], data: corpus.Text) -> None:
         super().__init__(run)
         self.benchmarks = evaluation.benchmarks(self.settings.evaluation)
         self.corpus = text.read(data, self.settings, run.folder)
         text.require_contexts(self.corpus)
         ids, (self.names, self.counts), _ = self.corpus
-        self.held = splits.tokens(np.random.default_rng(self.settings.seed), ids, self.counts)
+        self.held, _ = splits.tokens(ids, self.counts, self.settings.held_out)
+        if run.is_first_format:
+            self.held = splits.tokens_of_format_1(self.settings.seed, ids, self.counts)
 
     def identity(self) -> run.Identity:
         return self.corpus.ids, self.names
@@ -50,6 +53,7 @@ class _OfText(run.Stages[PMI, PMIModel]):
             symmetric=False,
             smoothing=1.0 if self.settings.symmetric else 0.75,
             power=0.75,
+            refit=True,
         )
 
     def train(self) -> PMIModel:
@@ -68,12 +72,18 @@ class _OfText(run.Stages[PMI, PMIModel]):
         m, dropped = cooccurrence.count(blocks, n, *options)
         counted: Results = {"tokens": tokens, "pairs": m.nnz, "dropped_share": dropped}
         counted["count_seconds"] = time.monotonic() - began
+        skipped = self.held.positions if settings.refit else self.held.positions[:0]
+        more = cooccurrence.count_at(rng, ids, skipped, keep, settings.window, settings.decay)
+        self.change = _change(m, more, settings)
         m = _weighed(m, settings)
         model = _factorized(m, self.names, settings)
         return dataclasses.replace(model, results=counted | model.results)
 
-    def score(self, model: PMIModel) -> Results:
-        return evaluation.scores(model.embedding, self.held, self.benchmarks)
+    def refit(self, model: PMIModel) -> PMIModel:
+        if not self.change.nnz:
+            return model
+        factors = cooccurrence.updated(model.params, self.change, self.settings.symmetric)
+        return dataclasses.replace(model, params=factors)
 
 
 class _OfMatrix(run.Stages[PMI, PMIModel]):
@@ -108,6 +118,7 @@ class _OfMatrix(run.Stages[PMI, PMIModel]):
             power=0.5,
             symmetric=bool(is_symmetric),
             smoothing=1,
+            refit=True,
         )
 
     def train(self) -> PMIModel:
@@ -116,7 +127,8 @@ class _OfMatrix(run.Stages[PMI, PMIModel]):
         return _factorized(_weighed(self.matrix, self.settings), self.names, self.settings)
 
     def score(self, model: PMIModel) -> Results:
-        return {"valid_score": model.results["explained_share"], "vocabulary": len(self.names)}
+        """No entry is held out, and the fit to the others always favours a larger `dim`."""
+        return {"vocabulary": len(self.names)}
 
 
 def _rows(names: Sequence[str], settings: PMI) -> int:
@@ -129,6 +141,14 @@ def _weighed(m: np.ndarray | csr_array, settings: PMI) -> np.ndarray | csr_array
     if settings.weighting == "raw":
         return m
     return cooccurrence.weigh(m, settings.weighting, settings.smoothing, settings.shift)
+
+
+def _change(counts: csr_array, more: csr_array, settings: PMI) -> csr_array:
+    """What `more` counts add to their own entries of the weighted matrix."""
+    old, options = counts * more.astype(bool), (settings.smoothing, settings.shift)
+    totals, added = (m.sum(1).astype(float) for m in (counts, more))
+    after = cooccurrence.weigh(old + more, settings.weighting, *options, totals + added)
+    return after - cooccurrence.weigh(old, settings.weighting, *options, totals)
 
 
 def _factorized(m: np.ndarray | csr_array, names: tuple[str, ...], settings: PMI) -> PMIModel:

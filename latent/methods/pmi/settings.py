@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from ...settings import Counting, automatic, setting
+from ...settings import Counting, automatic, held_out, refit, setting
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,6 +29,8 @@ class PMI(Counting):
         "words", "The table that is the embedding.", choices=("words", "contexts", "mean")
     )
     max_pairs: int = setting(40_000_000, "Beyond this many pairs the rarest are dropped.", least=1)
+    held_out: float | None = held_out("a text's tokens", "2%, and about 20,000 at most")
+    refit: bool = refit()
     evaluation: str | None = setting(
         None, "Analogy and similarity files; by default word-eval if it is at hand; empty for none."
     )

@@ -11,7 +11,6 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from ... import search
-from ...embedding import Embedding
 from ...errors import InputError
 from ...io import datasets, files, questions
 from ...io.questions import Analogies, Questions, Ratings
@@ -42,14 +41,6 @@ def benchmarks(evaluation: str | None) -> Questions:
     except InputError as error:
         log.warning("Going on without evaluation. %s", error)
     return questions.read(found)
-
-
-def scores(embedding: Embedding, held: HeldOut, asked: Questions) -> Results:
-    return {
-        "valid_score": held_out(embedding.vectors, held.targets, held.contexts),
-        "vocabulary": len(embedding),
-        **report(embedding.names, embedding.vectors, asked),
-    }
 
 
 def analogies(
@@ -97,18 +88,18 @@ def similarity(names: Sequence[str], vectors: Vectors, ratings: Ratings) -> Meas
     return Measured(value, len(known), len(ratings))
 
 
-def held_out(
-    vectors: Vectors, targets: Int[np.ndarray, " n"], contexts: Int[np.ndarray, "n width"]
-) -> float | None:
+def held_out(vectors: Vectors, held: HeldOut, counts: Int[np.ndarray, " names"]) -> float | None:
     """How often a held-out token is nearer to its own contexts than another held-out token is.
 
-    Chance is 0.5. Candidates are drawn as the targets are, so frequency alone earns nothing. A
-    context of -1 is absent.
+    Only the rarer half is asked, since common words test grammar more than meaning. Chance is 0.5.
+    Candidates are drawn as the targets are, so frequency alone earns nothing.
     """
-    if not len(targets):
+    if not len(held.targets):
         return None
+    is_rare = counts[held.targets] <= np.median(counts[held.targets])
+    targets, contexts = held.targets[is_rare], held.contexts[is_rare].reshape(is_rare.sum(), -1)
     used, places = np.unique(np.c_[targets, contexts], return_inverse=True)
-    centred = search.unit(vectors[used] - vectors[targets].mean(0)) * (used >= 0)[:, None]
+    centred = search.unit(vectors[used] - vectors[held.targets].mean(0)) * (used >= 0)[:, None]
     own_places, *columns = places.reshape(len(targets), -1).T
     words, around = centred[own_places], sum(centred[column] for column in columns)
     own, wins = np.vecdot(words, around), []

@@ -13,7 +13,7 @@ import numpy as np
 from ... import draws, threads
 from ...errors import InputError
 from ...io.corpus import Corpus, default_min_count
-from ...text import epochs, windows, word2vec
+from ...text import epochs, passages, windows, word2vec
 from ...training import devices, loop
 from ...training.job import Draw, Job, Source, Workers
 from .. import custom, tables
@@ -33,6 +33,9 @@ ACCELERATOR_ROUND = 16_000_000
 
 MOST_WORKERS = {"skipgram": 16, "cbow": 4}
 """As many as stay within a point of one worker's accuracy."""
+
+REFIT_RATE = 0.1
+"""The share of the first rate at which the held-out tokens begin to be learned."""
 
 _LEAST_FEED = 60_000
 """With fewer tokens between merges, a further worker gains nothing."""
@@ -107,6 +110,14 @@ def learn(
     old: tables.Start,
 ) -> tuple[word2vec.Params, list[loop.Metrics]]:
     """Trains tables of so many `words`, from the `old` rows of `init_from`."""
+    state, history = descend(run, *prepare(settings, job_of, words, old))
+    return tables.to_host(state.params, words, words), history
+
+
+def prepare(
+    settings: SkipGram, job_of: Callable[[word2vec.Model], Job], words: int, old: tables.Start
+) -> tuple[Job, word2vec.State]:
+    """The job and the first state of `learn`."""
     model = _model(settings, old)
     init = functools.partial(word2vec.init, dim=settings.dim, model=model)
     if settings.shard and model.loss == "softmax":
@@ -114,16 +125,22 @@ def learn(
     has_workers = settings.workers > 1
     if has_workers and (settings.optimizer != "sgd" or devices.mesh().is_multi_process):
         raise InputError("Several workers need optimizer=sgd, and one process.")
-    with (
-        devices.using(devices.mesh().local_devices[:1]) if has_workers else contextlib.nullcontext()
-    ):
+    with _devices(has_workers):
         shard = model.loss != "softmax" and settings.shard
         remedy = "Lower dim, keep fewer words or nodes, or use more devices."
         sharded = tables.need_shards(init, words, shard, has_workers, remedy)
         job = job_of(dataclasses.replace(model, sharded=sharded))._replace(sharded=sharded)
-        state = tables.start(init, words, settings.seed, old, sharded)
-        state, history = run.train(job, state)
-        return tables.to_host(state.params, words, words), history
+        return job, tables.start(init, words, settings.seed, old, sharded)
+
+
+def descend(run: Run, job: Job, state: word2vec.State) -> loop.Outcome:
+    with _devices(job.workers is not None):
+        return run.train(job, state)
+
+
+def _devices(has_workers: bool) -> contextlib.AbstractContextManager:
+    first = devices.mesh().local_devices[:1]
+    return devices.using(first) if has_workers else contextlib.nullcontext()
 
 
 def _model(settings: SkipGram, old: tables.Start) -> word2vec.Model:
@@ -158,6 +175,32 @@ def job(corpus: Corpus, skipped: np.ndarray, model: word2vec.Model, settings: Wo
     return of_stream(stream, counts, model, settings)
 
 
+def refitting(main: Job, corpus: Corpus, skipped: np.ndarray, settings: Word2Vec) -> Job:
+    """The last rounds of the `main` job again, on the windows of the tokens that it `skipped`.
+
+    Those are passed over once; and more often, up to `epochs`, within a fortieth of the rounds.
+    """
+    blocks = epochs.Blocks(passages.excerpts(corpus.ids, skipped, settings.window), skipped[:0])
+    keep = windows.keep_probability(corpus.vocabulary.counts, settings.subsample)
+    (tokens, kept), real, width = blocks.tally(keep), len(blocks) - 1, len(main.feed(0)[0])
+    room = main.steps * _tiles(settings) * windows.CENTRES
+    in_round = settings.workers * int(np.clip(room // kept.max(), 1, width))
+    passes = int(np.clip(max(1, main.rounds // 40) * in_round // real, 1, settings.epochs))
+    rounds = math.ceil(passes * real / in_round)
+    feeds = rounds * settings.workers
+    order = np.tile(np.arange(real), passes)
+    hands = np.pad(order, (0, feeds * width - len(order)), constant_values=real).reshape(width, -1)
+
+    def feed(number: int) -> tuple[np.ndarray, int]:
+        hand = hands[:, number % feeds]
+        return hand, int(tokens[hand].sum())
+
+    end = max(main.rounds, rounds)
+    numbers = {"gain": np.float32(REFIT_RATE * end / rounds)}
+    source = Source(len(blocks), blocks.read)
+    return main._replace(feed=feed, source=source, numbers=numbers, first=end - rounds, rounds=end)
+
+
 def feed_size(trained: int, words: int, model: word2vec.Model, settings: SkipGram) -> int:
     """The tokens for one worker's round, in a run that trains on so many in all."""
     size, budget = _between_merges(settings.architecture, trained, settings.workers), 10**10
@@ -189,9 +232,13 @@ def of_stream(stream: Stream, counts: np.ndarray, model: word2vec.Model, setting
         model = dataclasses.replace(model, frozen=(0, 0))
 
     def step(
-        state: word2vec.State, tiles: windows.Tiles, done: jax.Array, axis_name: str | None
+        state: word2vec.State,
+        tiles: windows.Tiles,
+        done: jax.Array,
+        axis_name: str | None,
+        gain: jax.Array,
     ) -> tuple:
-        rate = settings.learning_rate * (1 - done)
+        rate = settings.learning_rate * (1 - done) * gain
         state, loss = word2vec.step(state, tiles, rate, model, axis_name)
         return state, {"loss": loss}
 
@@ -208,6 +255,7 @@ def of_stream(stream: Stream, counts: np.ndarray, model: word2vec.Model, setting
         workers=workers,
         cpu_options=_CPU_OPTIONS,
         max_loss=ceiling,
+        numbers={"gain": np.float32(1)},
         padding=windows.Tiles(len(counts), 0, 0, len(counts)),  # type: ignore[arg-type]
         multiple=windows.GROUP if model.architecture == "cbow" else 1,
     )

@@ -9,6 +9,7 @@ from typing import Self
 from ...embedding import Embedding
 from ...errors import InputError, require_choice
 from ...io import runs
+from ...splits import SeenText
 from ...text import word2vec
 from ...text.vocabulary import Vocabulary
 from .. import summaries
@@ -22,6 +23,8 @@ class WordModel(Model[Word2Vec]):
 
     vocabulary: Vocabulary = dataclasses.field(repr=False)
     params: word2vec.Params = dataclasses.field(repr=False)
+    seen: SeenText = dataclasses.field(default_factory=SeenText, repr=False)
+    """What a run that continues this one must not hold out."""
 
     @functools.cached_property
     def embedding(self) -> Embedding:
@@ -42,7 +45,8 @@ class WordModel(Model[Word2Vec]):
 
     def write(self, folder: Path) -> None:
         arrays = {"counts": self.vocabulary.counts, **self.params._asdict()}
-        write_files(folder, self.embedding, arrays)
+        seen = {"seen": self.seen.hashes, "seen_within": np.array(self.seen[1:])}
+        write_files(folder, self.embedding, arrays | seen)
 
     @classmethod
     def reopen(cls, folder: Path, settings: Word2Vec) -> Self:
@@ -50,4 +54,7 @@ class WordModel(Model[Word2Vec]):
         vocabulary = Vocabulary(Embedding.load(folder).names, arrays["counts"])
         if len(vocabulary.names) != len(arrays["u"]):
             raise InputError(f"{folder}: names.txt and model.npz do not belong together.")
-        return cls(settings, vocabulary, word2vec.Params._make(map(arrays.get, "uv")))
+        seen = SeenText()
+        if "seen" in arrays:
+            seen = SeenText(arrays["seen"], *arrays["seen_within"].tolist())
+        return cls(settings, vocabulary, word2vec.Params._make(map(arrays.get, "uv")), seen)

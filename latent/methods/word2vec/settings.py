@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 
-from ...settings import Training, automatic, row_optimizer, setting, sharding
+from ...settings import Training, automatic, held_out, refit, row_optimizer, setting, sharding
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,6 +48,8 @@ class Word2Vec(Training):
         choices=("prose", "whitespace"),
     )
     text_field: str = setting("text", "The field of JSON Lines, or the column, with the text.")
+    held_out: float | None = held_out("tokens", "2%, and about 20,000 at most")
+    refit: bool = refit()
     evaluation: str | None = setting(
         None, "Analogy and similarity files; by default word-eval if it is at hand; empty for none."
     )
