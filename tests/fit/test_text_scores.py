@@ -54,9 +54,8 @@ def test_refitting_brings_pmi_nearer_to_the_factors_of_all_the_text(topics, symm
         w, s, y, _ = model.params
         return w * s[None] @ y.T, model.results["valid_score"]
 
-    (whole, none), (blind, first), (kept, second) = map(
-        lambda split: fitted(**split), ({"held_out": 0}, {"refit": False}, {})
-    )
+    whole, none = fitted(held_out=0)
+    (blind, first), (kept, second) = fitted(refit=False), fitted()
     assert none is None and first == second
     assert np.linalg.norm(kept - whole) < 0.8 * np.linalg.norm(blind - whole)
 

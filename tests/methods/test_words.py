@@ -67,8 +67,14 @@ def test_held_out_score_is_one_for_planted_topics_and_half_for_a_constant_model(
     assert words.held_out(np.ones((16, 3)), held, counts) == 0.5
 
 
-def test_held_out_score_asks_only_about_the_rarer_words():
-    targets = np.random.default_rng(0).permutation(400) % 8
-    contexts = np.where(targets < 4, 7 - targets, targets)
+def test_held_out_score_asks_about_rare_words_and_ignores_lengths():
+    rng = np.random.default_rng(0)
+    targets = rng.permutation(4000) % 8
+    contexts = np.where(targets < 6, 5 - targets, targets)
     held = splits.HeldOut(targets, targets, contexts[:, None, None])
     assert words.held_out(np.eye(8), held, np.arange(8, 0, -1)) == 1
+    vectors, held = rng.normal(size=(8, 3)), held._replace(contexts=contexts[:, None, None] // 2)
+    plain, scaled = (
+        words.held_out(vectors * x, held, np.ones(8)) for x in (1, 9 ** vectors[:, :1])
+    )
+    assert plain == pytest.approx(scaled)

@@ -91,15 +91,17 @@ def similarity(names: Sequence[str], vectors: Vectors, ratings: Ratings) -> Meas
 def held_out(vectors: Vectors, held: HeldOut, counts: Int[np.ndarray, " names"]) -> float | None:
     """How often a held-out token is nearer to its own contexts than another held-out token is.
 
-    Only the rarer half is asked, since common words test grammar more than meaning. Chance is 0.5.
-    Candidates are drawn as the targets are, so frequency alone earns nothing.
+    The rarest quarter is asked, or 500 if that is more: common words test grammar, not meaning.
+    Candidates are drawn as the targets are, so frequency alone earns nothing. Chance is 0.5.
     """
     if not len(held.targets):
         return None
-    is_rare = counts[held.targets] <= np.median(counts[held.targets])
-    targets, contexts = held.targets[is_rare], held.contexts[is_rare].reshape(is_rare.sum(), -1)
+    seen, share = counts[held.targets], np.clip(500 / len(held.targets), 0.25, 1)
+    asked = np.flatnonzero(seen <= np.quantile(seen, share))
+    targets, contexts = held.targets[asked], held.contexts[asked].reshape(len(asked), -1)
     used, places = np.unique(np.c_[targets, contexts], return_inverse=True)
-    centred = search.unit(vectors[used] - vectors[held.targets].mean(0)) * (used >= 0)[:, None]
+    mean = search.unit(vectors[held.targets]).mean(0, keepdims=True)
+    centred = search.unit(search.unit(vectors[used]) - mean) * (used >= 0)[:, None]
     own_places, *columns = places.reshape(len(targets), -1).T
     words, around = centred[own_places], sum(centred[column] for column in columns)
     own, wins = np.vecdot(words, around), []

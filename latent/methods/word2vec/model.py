@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from ...embedding import Embedding
 from ...errors import InputError, require_choice
 from ...io import runs
