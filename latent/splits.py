@@ -236,5 +236,5 @@ def limits(blocks: Iterable[np.ndarray], size: int, parts: int) -> np.ndarray:
 
 def documents(rng: np.random.Generator, groups: int, share: float | None) -> np.ndarray:
     """That `share` of the groups of copies; or a fifth of them, and 1,000 at most."""
-    size = min(1000, groups // 5) if share is None else int(share * groups)
-    return rng.permutation(groups)[:size]
+    held = min(1000, groups // 5) if share is None else int(share * groups)
+    return rng.permutation(groups)[:held]

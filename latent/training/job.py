@@ -96,8 +96,6 @@ class Job(NamedTuple):
     span: int | None = None
     """The rounds over which the share done reaches 1, if not `rounds`. It is compiled in."""
     pager: Pager | None = None
-    first: int = 0
-    """The round to begin at. A brief job can so share the compiled code of a long one."""
 
     @property
     def round_steps(self) -> int:

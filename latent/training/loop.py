@@ -94,7 +94,7 @@ class _Run:
         self.state = devices.place(task.state, task.job.sharded)
         self.best = self.validation and _copy(self.state.params)
         self.history: list[Metrics] = []
-        self.done = task.job.first
+        self.done = 0
         self.scores: list[float] = []
         self.checkpointer: Any = None
         self.error: Exception | None = None
@@ -237,7 +237,7 @@ def _advance(team: list[_Run], signals: list[int], verbose: bool) -> None:
 def _rounds_in(step: float, job: Job) -> int:
     """Rounds differ between back ends, so a checkpoint from another resumes at the nearest."""
     is_last = step == job.rounds * job.round_steps
-    return min(max(job.first, round(step / job.round_steps)), job.rounds - (not is_last))
+    return min(round(step / job.round_steps), job.rounds - (not is_last))
 
 
 def _describe(line: Metrics, scores: list[float], unit: str) -> str:

@@ -41,8 +41,8 @@ def test_repeated_noise_scores_as_noise(form):
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_word2vec_scores_repeated_noise_as_noise_and_then_learns_the_held_out_tokens(workers):
-    text = 3 * noise(1000, 20, 1000)
-    model = latent.fit.word2vec(text, dim=64, epochs=20, held_out=0.05, workers=workers)
+    text = 3 * noise(500, 20, 500)
+    model = latent.fit.word2vec(text, dim=32, epochs=10, held_out=0.05, workers=workers)
     assert model.results["valid_score"] == pytest.approx(0.5, abs=0.05)
     assert skipped_score(model, text, 0.05) > model.results["valid_score"] + 0.02
 

@@ -176,7 +176,7 @@ def job(corpus: Corpus, skipped: np.ndarray, model: word2vec.Model, settings: Wo
 
 
 def refitting(main: Job, corpus: Corpus, skipped: np.ndarray, settings: Word2Vec) -> Job:
-    """The last rounds of the `main` job again, on the windows of the tokens that it `skipped`.
+    """A few more of the `main` job's rounds, on the windows of the tokens that it `skipped`.
 
     Those are passed over once; and more often, up to `epochs`, within a fortieth of the rounds.
     """
@@ -192,13 +192,12 @@ def refitting(main: Job, corpus: Corpus, skipped: np.ndarray, settings: Word2Vec
     hands = np.pad(order, (0, feeds * width - len(order)), constant_values=real).reshape(width, -1)
 
     def feed(number: int) -> tuple[np.ndarray, int]:
-        hand = hands[:, number % feeds]
+        hand = hands[:, number]
         return hand, int(tokens[hand].sum())
 
-    end = max(main.rounds, rounds)
-    numbers = {"gain": np.float32(REFIT_RATE * end / rounds)}
+    numbers = {"gain": np.float32(REFIT_RATE), "pace": np.float32(main.rounds / rounds)}
     source = Source(len(blocks), blocks.read)
-    return main._replace(feed=feed, source=source, numbers=numbers, first=end - rounds, rounds=end)
+    return main._replace(feed=feed, source=source, numbers=numbers, rounds=rounds, span=main.rounds)
 
 
 def feed_size(trained: int, words: int, model: word2vec.Model, settings: SkipGram) -> int:
@@ -237,8 +236,9 @@ def of_stream(stream: Stream, counts: np.ndarray, model: word2vec.Model, setting
         done: jax.Array,
         axis_name: str | None,
         gain: jax.Array,
+        pace: jax.Array,
     ) -> tuple:
-        rate = settings.learning_rate * (1 - done) * gain
+        rate = settings.learning_rate * gain * (1 - pace * done)
         state, loss = word2vec.step(state, tiles, rate, model, axis_name)
         return state, {"loss": loss}
 
@@ -255,7 +255,7 @@ def of_stream(stream: Stream, counts: np.ndarray, model: word2vec.Model, setting
         workers=workers,
         cpu_options=_CPU_OPTIONS,
         max_loss=ceiling,
-        numbers={"gain": np.float32(1)},
+        numbers={"gain": np.float32(1), "pace": np.float32(1)},
         padding=windows.Tiles(len(counts), 0, 0, len(counts)),  # type: ignore[arg-type]
         multiple=windows.GROUP if model.architecture == "cbow" else 1,
     )
