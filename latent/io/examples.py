@@ -1,5 +1,6 @@
 """Examples as rows of numbers, whatever holds them."""
 
+import contextlib
 import dataclasses
 import itertools
 import logging
@@ -17,7 +18,7 @@ from ..errors import InputError
 from ..pca.moments import blocks
 from ..settings import Dense
 from ..svd import operators
-from . import array_files, columns, datasets, files, images, vectors
+from . import array_files, columns, datasets, files, formats, images, tables, vectors
 
 _TEST = re.compile(r"(?i)(?<![a-z])(test(ing)?|t10k)(?![a-z])")
 _SPLIT = re.compile(r"(?i)(?<![a-z])(train(ing)?|test(ing)?|t10k|val(id(ation)?)?)(?![a-z])")
@@ -35,6 +36,8 @@ class Layout(NamedTuple):
     """Whether examples are images with values from 0 to 1."""
     white: int = 0
     """The 8-bit pixel that stands for 1: 255, or 1 in images of 0s and 1s. 0 leaves it open."""
+    means: tuple[float, ...] = ()
+    """Of the training rows, if they fill missing numbers."""
 
     @property
     def column_names(self) -> tuple[str, ...]:
@@ -106,7 +109,7 @@ def read(data: Any, settings: Dense, like: Layout | None = None, missing: bool =
     """From files, a data set, an array, a dict like an `.npz`, a data frame or an `Embedding`.
 
     With `like`, the rows must fit that layout, and columns are matched by name. With `missing`,
-    an empty cell is NaN and no fault.
+    an empty cell is NaN and no fault. So it is under `settings.missing` of `fill`, until `filled`.
     """
     wanted = like.columns if like else ()
     if not isinstance(data, str | os.PathLike):
@@ -115,9 +118,25 @@ def read(data: Any, settings: Dense, like: Layout | None = None, missing: bool =
         found, where = _in_files(datasets.find(data), settings, wanted)
     found = _fitted(found, like) if like else found
     found = _in_shares(found) if found.layout.pixels else found
-    if found.x.source.dtype.kind == "f":
-        _require_finite(found, where, missing)
-    return found
+    how = settings.missing
+    if found.x.source.dtype.kind != "f":
+        return found
+    has_gap = _gaps(found, where, missing or bool(how))
+    if how == "drop" and has_gap.any():
+        return _without(found, has_gap)
+    return _with_means(found) if how and like and like.means and not missing else found
+
+
+def filled(examples: Examples, train: np.ndarray) -> Examples:
+    """With the mean of the `train` rows for each missing number. The layout keeps those means."""
+    sums, counts = np.zeros((2, examples.x.shape[1]))
+    for block in examples.x.take(train).blocks():
+        sums, counts = sums + np.nansum(block, 0, float), counts + (block == block).sum(0)
+    if not counts.all():
+        name = examples.layout.column_names[counts.argmin()]
+        raise InputError(f"The column {name!r} has no numbers to train on. Set `ignore`.")
+    layout = examples.layout._replace(means=tuple((sums / counts).tolist()))
+    return _with_means(examples._replace(layout=layout))
 
 
 Found = tuple[Examples, Callable[[int], str]]
@@ -159,26 +178,45 @@ def _in_files(found: list[files.File], settings: Dense, wanted: tuple[str, ...])
         examples = _array(images.read(pictures, settings.image_size))
         labels = classes if len(set(classes)) > 1 else None
         return examples._replace(names=names, labels=labels, test=test), names.__getitem__
-    if arrays := [file for file in found if array_files.is_array(file)]:
+    kinds = {file: formats.of(file) for file in found}
+    if arrays := [file for file in found if kinds[file] in formats.ARRAYS]:
         return _arrays([stored for file in arrays for stored in array_files.read(file)])
-    if len(found) == 1 and (vectors.is_declared(found[0]) or _is_glove(found[0], settings)):
+    if listed := [file for file in found if kinds[file] == "libsvm"]:
+        stored, titles = array_files.libsvm(listed, wanted)
+        examples, where = _arrays(stored)
+        return examples._replace(layout=examples.layout._replace(columns=titles)), where
+    is_text = list(kinds.values()) == ["text"]
+    if is_text and (vectors.is_declared(found[0]) or _is_glove(found[0], settings)):
         return _named(*vectors.read(found[0], encoding=settings.encoding))
-    parts = [file for file in found if len(found) == 1 or _SPLIT.search(file.name)]
-    if not parts:
-        raise InputError(f"There are {len(found)} files, such as {found[0]}. Name the one to read.")
-    if unused := [file.name for file in found if file not in parts]:
+    return _tables(inside, settings, wanted)
+
+
+def _tables(inside: Mapping[str, files.File], settings: Dense, wanted: tuple[str, ...]) -> Found:
+    """One file; or those that are named for their split, or as shards."""
+    shards = {path: file for path, file in inside.items() if files.SHARD.search(file.name)}
+    parts = {path: file for path, file in inside.items() if _SPLIT.search(file.name)} | shards
+    parts = parts or dict(zip(inside, files.shards([*inside.values()], "The data"), strict=True))
+    if unused := [path for path in inside if path not in parts]:
         log.info("Files left out: %.1000s", ", ".join(unused))
-    parts.sort(key=lambda file: not file.name.lower().startswith("train"))
-    first = columns.read(parts[0], settings, wanted)
-    tables = [first, *(columns.read(file, settings, first.columns) for file in parts[1:])]
-    return _joined([_table(table) for table in tables], [file.name for file in parts])
+    each: dict[str, Found] = {}
+    for path in sorted(parts, key=lambda path: not parts[path].name.lower().startswith("train")):
+        with contextlib.suppress(tables.NoRows) if path in shards else contextlib.nullcontext():
+            table = columns.read(parts[path], settings, wanted)
+            wanted, each[path] = table.columns, _table(table)
+            if shards:  # One that has a header shows that all have.
+                settings = dataclasses.replace(settings, header=bool(wanted))
+    if not each:
+        raise InputError(f"{', '.join(parts):.100}: there are no rows.")
+    return _joined([*each.values()], [p if p in shards else parts[p].name for p in each])
 
 
 def _is_glove(file: files.File, settings: Dense) -> bool:
     """Whether the opening lines are distinct words, each with ten or more reals after spaces."""
     if file.suffix != ".txt" or settings.columns or settings.ignore or settings.header:
         return False
-    lines = [line for _, line in itertools.islice(files.lines(file, settings.encoding), 50)]
+    lines = [
+        line for _, line in itertools.islice(files.lines(file, settings.encoding, size=1 << 16), 50)
+    ]
     rows = [re.fullmatch(r"(\S+)( -?\d[-+.\de]*){10,} ?", line) for line in lines]
     words = {row[1] for row in rows if row}
     return len(words) == len(lines) and any(map(str.isalpha, words))
@@ -187,7 +225,8 @@ def _is_glove(file: files.File, settings: Dense) -> bool:
 def _arrays(stored: list[array_files.Stored]) -> Found:
     labels = [s for s in stored if s.is_labels and len(stored) > 1]
     parts = [s for s in stored if s.values.ndim > 1 and not s.is_labels] or stored[:1]
-    if len(parts) != 1 and not (parts and all(_SPLIT.search(part.name) for part in parts)):
+    is_named = [_SPLIT.search(part.name) or files.SHARD.search(part.name) for part in parts]
+    if len(parts) != 1 and not (parts and all(is_named)):
         names = ", ".join(part.name for part in parts) or "none"
         raise InputError(f"Expected one array of examples, or train and test; found {names}.")
     parts.sort(key=lambda part: bool(_TEST.search(part.name)))
@@ -195,6 +234,7 @@ def _arrays(stored: list[array_files.Stored]) -> Found:
     def labelled(part: array_files.Stored) -> Found:
         examples = _array(part.values, f"{part.name}: ")
         own = [s.values for s in labels if _SPLIT.findall(s.name) == _SPLIT.findall(part.name)]
+        own = [s.values for s in labels if s.name == f"{part.name} labels"] or own
         own = [values.toarray() if scipy.sparse.issparse(values) else values for values in own]
         own = [np.ravel(values) for values in own if values.shape[:1] == (len(examples.x),)]
         return examples._replace(labels=next(iter(own), None)), lambda i: f"{part.name}, row {i}"
@@ -274,15 +314,53 @@ def _fitted(examples: Examples, like: Layout) -> Examples:
     return examples._replace(x=x, layout=like)
 
 
-def _require_finite(examples: Examples, where: Callable[[int], str], missing: bool) -> None:
-    x = examples.x
+def _gaps(examples: Examples, where: Callable[[int], str], are_allowed: bool) -> np.ndarray:
+    """Which rows have a missing number. Any number that is too large is refused."""
+    x, has_gap = examples.x, np.zeros(len(examples.x), bool)
     if scipy.sparse.issparse(x.source) and np.isfinite(x.source.data).all():
-        return
+        return has_gap
     for rows in blocks(x):
         block = x[rows]
-        bad = abs(block) > 1e18 if missing else ~(abs(block) <= 1e18)
-        if bad.any():
+        if not (bad := ~(abs(block) <= 1e18)).any():
+            continue
+        has_gap[rows] = bad.any(1)
+        if (bad := bad & ~np.isnan(block) if are_allowed else bad).any():
             row, column = np.argwhere(bad)[0].tolist()
             name = repr(examples.layout.columns[column]) if examples.layout.columns else column
-            fault = "is missing" if np.isnan(block[row, column]) else "is infinite or above 1e18"
-            raise InputError(f"{where(rows.start + row)}: the number in column {name} {fault}.")
+            fault = "is infinite or above 1e18. Mend it, or set `ignore`."
+            if np.isnan(block[row, column]):
+                fault = "is missing. Set `missing` to drop or fill."
+            raise InputError(f"{where(rows.start + row)}: the number in column {name} {fault}")
+    return has_gap
+
+
+def _without(examples: Examples, dropped: np.ndarray) -> Examples:
+    """The other rows keep their names, which may be their numbers."""
+    if dropped.all():
+        raise InputError("Every row has a missing number. Set `missing` to fill, or set `ignore`.")
+    log.warning(f"Dropped {dropped.sum():,} of {len(dropped):,} rows, for their missing numbers.")
+    kept, labels, rest = np.flatnonzero(~dropped), examples.labels, examples.rest
+    if rest:
+        others = [c if isinstance(c, int) else c.take(kept) for c in rest.columns]
+        rest = rest._replace(columns=others)
+    return examples._replace(
+        x=Rows(examples.x.source[kept], np.arange(len(kept))),
+        names=tuple(itertools.compress(examples.row_names, ~dropped)),
+        labels=None if labels is None else labels[kept],
+        test=np.flatnonzero(np.isin(kept, examples.test)),
+        rest=rest,
+    )
+
+
+def _with_means(examples: Examples) -> Examples:
+    source, means = examples.x.source, np.array(examples.layout.means)
+    is_sparse = scipy.sparse.issparse(source)
+    if not (gaps := np.isnan(source.data if is_sparse else source)).any():
+        return examples
+    log.warning(f"Filled {gaps.sum():,} missing numbers with the training rows' means.")
+    source = source.copy()
+    if is_sparse:
+        source.data[gaps] = means[source.indices[gaps]]
+    else:
+        np.copyto(source, means.reshape(source.shape[1:]), "unsafe", gaps)
+    return examples._replace(x=Rows(source, examples.x.ids))

@@ -140,13 +140,15 @@ def questions(collection: Collection, counts: csr_array, seed: int) -> Questions
     groups: dict[str | None, list[int]] = {}
     for row, document in enumerate(found):
         groups.setdefault(document.label, []).append(row)
-    members = {label: np.array(rows) for label, rows in groups.items() if label is not None}
+    members: dict[str | None, np.ndarray] = {
+        label: np.array(rows) for label, rows in groups.items() if label is not None
+    }
     pool, marks = queries or found, lsa.fingerprints(counts)
     copies = collections.Counter(zip((d.label for d in found), marks, strict=True))
 
     def has_answers(i: int) -> bool:
         label = pool[i].label
-        return len(members.get(label, ())) > (0 if queries else copies[label, marks[i]])
+        return label in members and (bool(queries) or len(members[label]) > copies[label, marks[i]])
 
     chosen = list(filter(has_answers, np.random.default_rng(seed).permutation(len(pool))))
     if queries and not chosen:

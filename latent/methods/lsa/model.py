@@ -42,6 +42,8 @@ class LSAModel(Model[LSA]):
 
     def count(self, texts: Iterable[str | Sequence[str]]) -> csr_array:
         """New documents x words. Words outside the vocabulary are left out."""
+        if given := documents.counted(texts, self.words):
+            return given.x.source
         ids = corpus.lookup(texts, self._rows, self.settings.tokenizer)
         return lsa.count(ids, len(self.words))
 
@@ -51,12 +53,14 @@ class LSAModel(Model[LSA]):
         return lsa.weigh(self.count(texts), self.params.weights, *options)
 
     def encode(self, texts: str | Iterable[str | Sequence[str]]) -> np.ndarray:
-        """Folds in new documents: a row for each text or list of tokens."""
+        """Folds in new documents: a row for each text, list of tokens or sparse row of counts."""
         x = self.weigh([texts] if isinstance(texts, str) else texts)
         return lsa.documents(self.params, x, self.settings.power)
 
     def encode_file(self, path: str, encoding: str = "", **_: object) -> tuple[list, np.ndarray]:
         """The ids of a file's documents, and their rows."""
+        if given := documents.counted(path, self.words):
+            return list(given.row_names), self.encode(given.x.source)
         found = documents.of(path, encoding or self.settings.encoding, self.settings.text_field)
         if not found:
             raise InputError(f"{path} holds no documents.")

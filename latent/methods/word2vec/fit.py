@@ -18,7 +18,7 @@ from .model import WordModel
 from .settings import Word2Vec
 from .stages import WordStages
 
-_USUAL = {"architecture": "skipgram", "tokenizer": "prose", "export": "input"}
+_USUAL = {"architecture": "skipgram", "tokenizer": None, "export": "input"}
 """Unless a run that is continued had others."""
 
 
@@ -42,7 +42,7 @@ class Stages(WordStages[Word2Vec, WordModel]):
         return self.corpus.ids, self.corpus.vocabulary.names, *tables.given(self.start)
 
     def resolve(self) -> Word2Vec:
-        return job.resolve(self.settings, self.corpus)
+        return job.resolve(self.settings.filled(tokenizer=text.tokenizer(self.corpus)), self.corpus)
 
     def train(self) -> WordModel:
         settings, (names, counts) = self.settings, self.corpus.vocabulary

@@ -3,7 +3,16 @@
 import dataclasses
 from collections.abc import Callable
 
-from ...settings import Training, automatic, held_out, refit, row_optimizer, setting, sharding
+from ...settings import (
+    Training,
+    automatic,
+    held_out,
+    refit,
+    row_optimizer,
+    setting,
+    sharding,
+    tokenization,
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,10 +52,7 @@ class Word2Vec(Training):
         "The table that is the embedding: input, or as in init_from.",
         choices=("input", "output", "mean"),
     )
-    tokenizer: str = automatic(
-        "Lower-case words without punctuation (the default), or ready tokens between spaces.",
-        choices=("prose", "whitespace"),
-    )
+    tokenizer: str = tokenization()
     text_field: str = setting("text", "The field of JSON Lines, or the column, with the text.")
     held_out: float | None = held_out("tokens", "2%, and about 20,000 at most")
     refit: bool = refit()
