@@ -1,6 +1,6 @@
 """Learn word vectors from text.
 
-word2vec presets. `latent word2vec --config=enwiki` answers about 41% of the analogies.
+word2vec presets. `latent word2vec --config=enwiki` answers about 40% of the analogies.
 """
 
 from latent.methods import registry
