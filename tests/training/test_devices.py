@@ -94,7 +94,7 @@ def test_tables_are_sharded_only_where_they_would_not_fit(monkeypatch):
     for room in (1e6, 2000):
         monkeypatch.setattr(memory, "free_on_device", lambda room=room: room)
         cases.fit("skipgram")
-    assert [task.job.sharded for task in seen] == [False, True]
+    assert [task.job.sharded for task in seen] == [False, False, True, True]  # Each refits.
     monkeypatch.setattr(memory, "free_on_device", lambda: 1000)
     with pytest.raises(latent.InputError, match=r"91 rows needs .* on each device.*more devices"):
         cases.fit("skipgram")
