@@ -3,7 +3,16 @@
 import dataclasses
 from collections.abc import Callable
 
-from ...settings import Training, automatic, row_optimizer, setting, sharding, tokenization
+from ...settings import (
+    Training,
+    automatic,
+    held_out,
+    refit,
+    row_optimizer,
+    setting,
+    sharding,
+    tokenization,
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,6 +54,8 @@ class Word2Vec(Training):
     )
     tokenizer: str = tokenization()
     text_field: str = setting("text", "The field of JSON Lines, or the column, with the text.")
+    held_out: float | None = held_out("tokens", "2%, and about 20,000 at most")
+    refit: bool = refit()
     evaluation: str | None = setting(
         None, "Analogy and similarity files; by default word-eval if it is at hand; empty for none."
     )
