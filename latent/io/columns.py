@@ -97,10 +97,8 @@ def _frame(source: Any, settings: Dense) -> _Cells:
 
 def _expanded(cells: _Cells, is_chosen: bool) -> _Cells:
     """A column of vectors becomes a column for each of their places. An absent one is missing."""
-    if not cells.header:
-        return cells
     header, columns, vectors = [], [], {}
-    for title, column in zip(cells.header, cells.columns, strict=True):
+    for title, column in zip(cells.header or [""] * len(cells.columns), cells.columns, strict=True):
         lists = _lists(column)
         lengths = [] if lists is None else pc.unique(pc.list_value_length(lists).drop_null())
         if len(lengths) == 1 and (dim := lengths[0].as_py()):
@@ -115,7 +113,8 @@ def _expanded(cells: _Cells, is_chosen: bool) -> _Cells:
         else:
             columns.append(column)
         header += vectors.get(title, [title])
-    return cells._replace(header=header, columns=columns, vectors=vectors)
+    cells = cells._replace(columns=columns)
+    return cells._replace(header=header, vectors=vectors) if cells.header else cells
 
 
 def _lists(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
@@ -206,7 +205,7 @@ def _completed(
 
 def _require_numbers(table: _Columns, used: list[str], where: Callable[[int], str]) -> None:
     if not used:
-        raise InputError(f"{where(0)}: no column holds numbers. See `header` and `ignore`.")
+        raise InputError(f"{where(0)}: no column holds numbers. See `ignore`.")
     for title in used:
         if table[title].bad.any():
             row = int(table[title].bad.argmax())

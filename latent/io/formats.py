@@ -30,6 +30,7 @@ _BY_BYTES = {
     "libsvm": rb"(?:#.*\n|[-+.\d]++ ?\r?\n)*+[-+.,\de]++(?: qid:\d+)?(?:[ \t]++\d++:[-+.\deE]++)+"
     rb"(?:[ \t]*(?:#|\r?\n)|.{,30}\Z)",
     "Parquet": rb"PAR1\x15",
+    "workbook": rb"\xd0\xcf\x11\xe0|(?s:PK\x03\x04.{26}(\[Content_Types|docProps/|xl/|_rels/))",
     "GraphML": rb"(?s)<.*<graphml|<graphml",
     "GEXF": rb"(?s)<.*<gexf|<gexf",
     "Pajek": rb"(?i)(%.*\n\s*)*+\*(vertices|network)\s",
@@ -74,7 +75,7 @@ def by_name(file: "File") -> str | None:
 
 def of(file: "File") -> str:
     """The name of its format, or else "text"."""
-    if kind := by_name(file):
+    if (kind := by_name(file)) and file.suffix != ".xls":  # Many programs call their text so.
         return kind
     with file.open() as stream:
         return by_bytes(stream)

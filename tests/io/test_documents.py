@@ -139,10 +139,13 @@ def test_a_data_frame_gives_its_index_and_its_missing_texts():
 
 
 @pytest.mark.parametrize("block", range(7, 20, 3))
-def test_quoted_lines_may_cross_blocks(tmp_path, monkeypatch, block):
+@pytest.mark.parametrize("separator", ",\t")
+def test_quoted_lines_may_cross_blocks(tmp_path, monkeypatch, separator, block):
     monkeypatch.setattr(files, "BLOCK", block)
     texts = ['a,\n"b"\n\nc', "d", "e,f", "g\nh\ni j k l m n o p\nq"] * 2
-    pd.DataFrame({"note": texts[::-1], "text": texts}).to_csv(tmp_path / "x.csv", index=False)
+    pd.DataFrame({"note": texts[::-1], "text": texts}).to_csv(
+        tmp_path / "x.csv", sep=separator, index=False
+    )
     found = documents.of(tmp_path / "x.csv")
     assert [d.text for d in found] == [text.replace("\n", " ") for text in texts]
     assert [int(d.id) for d in found] == [2, 9, 10, 11, 18, 25, 26, 27]

@@ -174,7 +174,7 @@ ROWS = [
         [[1, 1], [2, 3]],
         {"header": True},
     ),
-    Case("See `header`", rows, file('text,v\nhi,"[0.5, 1]"\n'), {"header": True}, [[0.5, 1]]),
+    Case("See `ignore`", rows, file("k,a\nx,1\n"), {"ignore": None}, [[1]], {"ignore": "a"}),
     Case(
         "Set `id_column`",
         rows,

@@ -89,6 +89,8 @@ def test_a_column_of_vectors_is_the_rows(tmp_path):
     frame.to_parquet(tmp_path / "x.parquet")
     frame.to_csv(tmp_path / "arrays.csv", index=False)
     frame.assign(vector=X.tolist()).to_csv(tmp_path / "lists.csv", index=False)
+    frame[["vector", "id"]].to_csv(tmp_path / "text.xls", sep=";", index=False)
+    frame[["id", "vector"]].to_csv(tmp_path / "bare.csv", index=False, header=False)
     spark = [{"type": 1, "size": None, "indices": None, "values": row} for row in X.tolist()]
     for data in (frame, frame.assign(vector=spark), *tmp_path.iterdir()):
         found = read(data)

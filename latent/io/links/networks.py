@@ -1,5 +1,6 @@
 """networkx's objects, and the formats that it reads."""
 
+import contextlib
 import gc
 import itertools
 import re
@@ -45,18 +46,19 @@ def edges(graph: Any, usual: Mapping[str, str]) -> tuple[list[str], list[str], I
     return list(names.values()), used, rows
 
 
-def read(file: files.File, kind: str, encoding: str) -> Any:
-    """The garbage collector rests, or it would go through the growing graph again and again."""
+@contextlib.contextmanager
+def uncollected() -> Iterator[None]:
+    """The garbage collector rests, or it would go through a growing graph again and again."""
     is_collecting = gc.isenabled()
     gc.disable()
     try:
-        return _parsed(file, kind, encoding)
+        yield
     finally:
         if is_collecting:
             gc.enable()
 
 
-def _parsed(file: files.File, kind: str, encoding: str) -> Any:
+def read(file: files.File, kind: str, encoding: str) -> Any:
     """Python's XML parser fetches no entity."""
     import networkx as nx  # noqa: PLC0415
 
@@ -106,7 +108,8 @@ def adjacency_list(file: files.File, encoding: str) -> tuple[list[str], Iterable
     mark = next((mark for mark in "\t;,|" if mark in text), None)
     rows = [[*filter(None, map(str.strip, line.split(mark)))] for line in text.split("\n")]
     if is_complete and any(line.endswith("}") for line in lines):
-        nodes, found, sound = [], [], True
+        nodes: list[str] = []
+        found, sound = [], True
         for row, line in zip(rows, lines, strict=True):
             sound &= len(row) == (1 if "{" in line and nodes else 2)
             if sound and len(row) == 1:

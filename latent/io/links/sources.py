@@ -55,7 +55,9 @@ def _in_file(file: files.File, options: Options) -> Listing:
         with files.decoding(file):
             return _stored(file, options)
     if kind in networks.FORMATS:
-        return _network(networks.read(file, kind, encoding), options)
+        with networks.uncollected():
+            found = _network(networks.read(file, kind, encoding), options)
+            return found._replace(tables=list(found.tables))
     if kind == "networkx edge list":
         return _rows(networks.edge_list(file, encoding), [*_ENDS, "weight"], file)
     if kind == "RDF":

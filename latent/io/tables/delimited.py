@@ -88,7 +88,9 @@ class Block(NamedTuple):
 
 def blocks(file: files.File, reading: Reading) -> Iterator[Block]:
     """The rows that are neither empty nor comments. No block is empty."""
-    dialect, width = dialect_of(opening(file, reading.encoding), reading)
+    dialect, width = dialect_of(first_lines := opening(file, reading.encoding), reading)
+    if reading.holds == "prose" and dialect.separator == "\t" and _quotes_as_needed(first_lines):
+        dialect = dialect._replace(quoted=True)
     has_begun = False
     for first, text, held in _whole_rows(file, reading.encoding, dialect):
         lines = pc.split_pattern(pa.array([text], pa.string()), "\n").values[:-1]
@@ -166,6 +168,14 @@ def _quotes_all_text(lines: Sequence[str], separator: str) -> bool:
     """As R saves a table. Otherwise a quote between tabs or spaces is part of a name."""
     row = re.compile(rf"{_QUOTED_OR_NUMBER}(?:{separator}{_QUOTED_OR_NUMBER})*+\s*")
     return any('"' in line for line in lines) and all(map(row.fullmatch, lines))
+
+
+def _quotes_as_needed(lines: Sequence[str]) -> bool:
+    """As pandas saves prose between tabs: only whole fields, and those that could not go bare."""
+    text, inner = "".join(line + "\n" for line in lines), r'(?:[^"]|"")*+'
+    is_regular = re.fullmatch(rf'(?:(?:"{inner}"|[^"\t\n]*+)[\t\n])*+(?:"{inner})?', text)
+    quoted = re.findall(rf'"({inner})"', text) if is_regular else []
+    return any(re.search(r'["\t\n]', field) for field in quoted)
 
 
 def _vote(lines: Sequence[str], dialect: Dialect) -> tuple[float, Dialect, int]:

@@ -57,7 +57,9 @@ def is_header(top: list[str], below: Columns, of_names: bool, separator: str) ->
             return True
         return None if bad[0].any() else False
     if not numeric.any():
-        return bool(ID.fullmatch(top[0]))
+        pairs = zip(top, sample, strict=True)
+        is_above_vectors = (str(rest[0]).startswith("[") and "[" not in x for x, rest in pairs)
+        return bool(ID.fullmatch(top[0])) or any(is_above_vectors)
     if words.any():
         return None if _is_slip(rows, words) else True
     if ID.fullmatch(top[0]) and _is_indexed(rows, values[1:, 0]):
