@@ -192,9 +192,10 @@ def blocks(
     with file.open() as stream, ThreadPoolExecutor(1) as ahead:  # Decompresses meanwhile.
         try:
             reader = io.TextIOWrapper(stream, encoding, errors="surrogateescape")
-            coming = ahead.submit(reader.read, size or BLOCK)
-            while text := coming.result():
-                coming = ahead.submit(reader.read, size or BLOCK)
+            read: Callable[[], str] = functools.partial(reader.read, size or BLOCK)
+            coming = read  # A small file, or a look at a large one, needs no thread.
+            while text := coming():
+                coming = ahead.submit(read).result if len(text) == BLOCK else read
                 text = rest + text.replace("\ufeff", "")
                 cut = max(map(text.rfind, whole)) + 1 or len(text)
                 text, rest = text[:cut], text[cut:]
