@@ -64,7 +64,7 @@ def read(file: files.File, limit: int | None, encoding: str) -> Named:
             names, numbers, rest = _records(stream, head[header.end() :], wanted, dim, has_spaces)
             rest += stream.read(_HEAD)
         vectors = np.frombuffer(numbers, "<f4").reshape(-1, dim)
-        doubtful = np.flatnonzero(_are_wild(vectors[:, :8]))
+        doubtful = np.unique(np.flatnonzero(_are_wild(vectors[:, :8])) // min(dim, 8))
         if not any(_WORDS.match(vectors[row].tobytes() + b" ") for row in doubtful):
             break
     if len(names) < wanted:
@@ -138,15 +138,15 @@ def _name_end(data: bytes, start: int, space: int, dim: int) -> int:
     if is_framed or not (words := _WORDS.match(data, space + 1, space + 1 + _MORE)):
         return space
     for end in range(space, min(words.end(), len(data) - 4 * dim)):
-        if data[end] == ord(" ") and not _are_wild(np.frombuffer(data, "<f4", dim, end + 1)):
+        if data[end] == ord(" ") and not _are_wild(np.frombuffer(data, "<f4", dim, end + 1)).any():
             return end
     return space
 
 
 def _are_wild(vectors: np.ndarray) -> np.ndarray:
-    """Whether a row has a size that no embedding has, as text and shifted bytes give."""
+    """The numbers, but 0, below 5e-10 or above 8192, as text and shifted bytes give."""
     bits = vectors.view("<u4") & 0x7FFFFFFF
-    return np.asarray(((bits != 0) & ((bits < 0x30000000) | (bits >= 0x46000000))).any(-1))
+    return np.asarray((bits != 0) & (bits - 0x30000000 >= 0x16000000))
 
 
 def _decoded(names: list[bytes], file: files.File, encoding: str) -> list[str]:
