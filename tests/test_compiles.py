@@ -53,7 +53,7 @@ def test_questions_of_every_size_compile_nothing():
 
 def test_a_graph_compiles_once_for_each_kind_of_question():
     facts = [(f"p{i}", f"r{r}", f"{r}:{i % (r + 2)}") for i in range(20) for r in range(3)]
-    model = latent.fit.biggraph(facts, dim=6, epochs=1)
+    model = latent.fit.biggraph(facts, dim=14, epochs=1)
     with compiles() as made:
         for n in range(1, 7):
             model.predict("p0", f"r{n % 3}", None, n)

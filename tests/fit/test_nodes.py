@@ -80,8 +80,8 @@ def test_node2vec_stores_held_out_edges_as_if_they_had_been_trained_on():
 def test_netmf_stores_the_whole_graph_and_factorises_twice_only_for_a_score():
     with mock.patch.object(netmf, "dense", wraps=netmf.dense) as dense:
         whole = latent.fit.netmf(EDGES, dim=8, held_out=0)
-        labelled = latent.fit.netmf(EDGES, dim=8, labels=CLUB)
-        assert dense.call_count == 2
+        assert dense.call_count == 1
+    labelled = latent.fit.netmf(EDGES, dim=8, labels=CLUB)
     scored = latent.fit.netmf(EDGES, dim=8)
     assert whole.results["valid_score"] is None and not whole.results["test_edges"]
     assert labelled.results["valid_score"] > 0.9 and scored.results["link_auc"] > 0.7

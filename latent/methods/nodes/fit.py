@@ -87,9 +87,9 @@ class Stages(run.Stages[W, NodeModel]):
             return *self.questions(), seed
         return self.names, self.edges, *self.split, [str(self.known)], seed
 
-    def with_split(self, is_needed: bool) -> W:
-        """The settings, with edges held out by default only if that `is_needed`."""
-        share = min(0.1, 4000 / len(self.edges)) if is_needed else 0.0
+    def with_split(self) -> W:
+        """A continued run holds no edges out unless it is asked to."""
+        share = 0.0 if self.known else min(0.1, 4000 / len(self.edges))
         return cast(W, self.settings.filled(held_out=share, refit=True))
 
     @functools.cached_property

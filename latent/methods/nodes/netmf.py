@@ -21,8 +21,7 @@ from .settings import NetMF
 
 class Stages(fit.Stages[NetMF]):
     def resolve(self) -> NetMF:
-        """Labels give a score with no split, which saves factorising twice."""
-        return self.with_split(not self.has_labels).resolved(len(self.names), len(self.edges))
+        return self.with_split().resolved(len(self.names), len(self.edges))
 
     def learn(self, a: csr_array) -> tuple[Arrays, Results]:
         """Each component is factorised alone, or the small ones would use up the dimensions."""

@@ -33,7 +33,7 @@ class Stages(fit.Stages[Node2Vec]):
         return *super().identity(), *tables.given(self.start)
 
     def resolve(self) -> Node2Vec:
-        asked, n = self.with_split(not self.earlier), len(self.names)
+        asked, n = self.with_split(), len(self.names)
         tokens = n * asked.walks * asked.length
         steps = n * asked.walks * self._mean_length()
         settings = asked.filled(
