@@ -128,6 +128,6 @@ def test_changed_input_under_an_unfinished_run(unfinished, topics_file, tmp_path
 )
 def test_a_name_that_cannot_be_stored_is_refused_before_training(method, settings, tmp_path):
     rows = [["a\rb", "r", f"n{i}"] for i in range(60)]
-    with pytest.raises(latent.InputError, match="cannot hold the name 'a|several lines"):
+    with pytest.raises(latent.InputError, match=r"cannot hold the name 'a|several lines"):
         getattr(latent.fit, method)(rows, workdir=tmp_path / "run", **settings)
     assert not (tmp_path / "run").exists()
