@@ -81,7 +81,8 @@ def read(
 ) -> KnowledgeGraph:
     """`known` names keep their ids, and edges already `trained` on are never held out.
 
-    With `by_pairs`, the edges between two entities stay together. `layout` is for `blocks`.
+    Without `trained`, any edge between two known entities may have been. With `by_pairs`, the edges
+    between two entities stay together. `layout` is for `blocks`.
     """
     given = parts(data)
     entities, relations = numbering(known.entities), numbering(known.relations)
@@ -91,9 +92,13 @@ def read(
     counts["overlap_between_splits"] += int(np.count_nonzero(part[stale]))
     part[stale] = 0
     pairs, is_test = hold_out.pairs(edges), part == 2
-    overlap = float(np.isin(pairs[is_test], pairs[~is_test]).mean()) if is_test.any() else None
+    earlier = hold_out.pairs(edges[:0] if trained is None else trained)
+    others = np.append(pairs[~is_test], earlier)
+    overlap = float(np.isin(pairs[is_test], others).mean()) if is_test.any() else None
+    is_old = edges[:, ::2].max(1) < len(known.entities)
+    is_learned = is_old if trained is None else np.isin(pairs, earlier)
     groups = hold_out.copies(pairs) if by_pairs else np.arange(len(edges))
-    part = hold_out.facts(groups, part, stale, held_out, seed)
+    part = hold_out.facts(groups, part, is_learned if by_pairs else stale, held_out, seed)
     train, valid, test = (edges[part == i] for i in range(3))
     require_training(len(train))
     names = known._replace(entities=tuple(entities), relations=tuple(relations))

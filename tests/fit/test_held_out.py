@@ -191,3 +191,13 @@ def test_with_no_facts_held_out_there_is_no_score(partitions, capsys):
             results = json.load(stream)
         assert results["train_edges"] == len(TREE) and results["valid_score"] is None
     assert capsys.readouterr().out.count("No edges were held out") == 2
+
+
+def test_no_fact_is_held_out_that_a_vector_file_or_a_mirror_gives_away():
+    quick, mirrored = {"dim": 8, "epochs": 1}, [fact[::-1] for fact in TREE]
+    latent.fit.biggraph(TREE, workdir="run", **quick).embedding.save("vectors.txt")
+    for start, facts in ("vectors.txt", TREE), ("run", mirrored):
+        results = latent.fit.biggraph(facts, init_from=start, **quick).results
+        assert results["valid_score"] is None and not results["test_edges"]
+    given = {"train": mirrored[5:], "test": mirrored[:5]}
+    assert latent.fit.biggraph(given, init_from="run", **quick).results["test_overlap"] == 1

@@ -153,7 +153,7 @@ def _read(
             parts,
             seed=settings.seed,
             known=start.names,
-            trained=start.trained,
+            trained=start.trained if len(start.trained) else None,  # A vector file lists none.
             held_out=settings.held_out,
             by_pairs=by_pairs,
             **settings.layout,
