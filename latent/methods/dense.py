@@ -56,9 +56,10 @@ class Stages(run.Stages[D, run.M]):
         if len(seen):
             is_seen = np.isin(self.marks, seen)
             self.split = splits.unseen(self.split, self.copies, found.test, is_seen, asked.seed)
-        if asked.missing == "fill":
+        if asked.missing == "fill" and not found.layout.means:  # A chain of runs fills alike.
             self.found = examples.filled(found, self.split.train)
             self.hashes = _hashes(self.found.x)  # As a continued run will read them.
+            vars(self).pop("marks", None)
         shape, (train, valid, test) = found.layout.shape, map(len, self.split)
         log.info(
             f"Read {len(found.x):,} rows of {' x '.join(map(str, shape))} numbers: "

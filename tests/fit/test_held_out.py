@@ -201,3 +201,13 @@ def test_no_fact_is_held_out_that_a_vector_file_or_a_mirror_gives_away():
         assert results["valid_score"] is None and not results["test_edges"]
     given = {"train": mirrored[5:], "test": mirrored[:5]}
     assert latent.fit.biggraph(given, init_from="run", **quick).results["test_overlap"] == 1
+
+
+@pytest.mark.parametrize("is_first_whole", [False, True])
+def test_a_chain_of_runs_knows_its_filled_rows(is_first_whole):
+    gaps = np.where(np.arange(800).reshape(200, 4) % 7, TABLE, np.nan)
+    quick = QUICK["autoencoder"] | {"missing": "fill"}
+    first = (TABLE[:50], QUICK["autoencoder"]) if is_first_whole else (gaps[:50], quick)
+    latent.fit.autoencoder(first[0], workdir="a", **first[1])
+    latent.fit.autoencoder(gaps, workdir="b", init_from="a", **quick)
+    assert latent.fit.autoencoder(gaps, init_from="b", **quick).results["train_rows"] == 200
