@@ -18,6 +18,8 @@ from scipy.sparse import csr_array
 from .text import passages
 from .text.vocabulary import BREAK
 
+NONE = np.zeros(0, int)
+
 
 class Split(NamedTuple):
     """The numbers of the items in each part, in rising order."""
@@ -58,29 +60,30 @@ def drawn(
     return [pool[np.isin(group, order[first:last])] for first, last in itertools.pairwise(cuts)]
 
 
-def rows(groups: np.ndarray, given: np.ndarray, share: float | None, seed: int) -> Split:
-    """By default a tenth, up to 5,000, to validate; and as many to test, if none are `given`."""
-    pool = np.delete(np.arange(len(groups)), given)
-    return _around(groups, pool, given, size(len(pool), share, 0.2, 5000), seed)
+def rows(
+    groups: np.ndarray, test: np.ndarray, share: float | None, seed: int, valid: np.ndarray = NONE
+) -> Split:
+    """By default a tenth, up to 5,000, for each of `valid` and `test` that is not given."""
+    pool = np.delete(np.arange(len(groups)), np.append(valid, test))
+    return _around(groups, pool, [valid, test], size(len(pool), share, 0.2, 5000), seed)
 
 
 def unseen(
-    split: Split, groups: np.ndarray, given: np.ndarray, is_seen: np.ndarray, seed: int
+    split: Split, groups: np.ndarray, given: list[np.ndarray], is_seen: np.ndarray, seed: int
 ) -> Split:
     """`split`; or if it holds out a row that was seen, one that draws from the other rows."""
     if not (is_seen[split.valid].any() or is_seen[split.test].any()):
         return split
-    given = given[~is_seen[given]]
-    pool = np.setdiff1d(np.flatnonzero(~is_seen), given)
+    given = [part[~is_seen[part]] for part in given]
+    pool = np.setdiff1d(np.flatnonzero(~is_seen), np.concatenate(given))
     return _around(groups, pool, given, min(len(split.valid), len(pool) // 3), seed)
 
 
-def _around(groups: np.ndarray, pool: np.ndarray, given: np.ndarray, size: int, seed: int) -> Split:
-    valid, test = (
-        [*drawn(groups, pool, size, 1, seed), given]
-        if len(given)
-        else drawn(groups, pool, size, 2, seed)
-    )
+def _around(
+    groups: np.ndarray, pool: np.ndarray, given: list[np.ndarray], size: int, seed: int
+) -> Split:
+    fresh = iter(drawn(groups, pool, size, sum(not len(part) for part in given), seed))
+    valid, test = (part if len(part) else next(fresh) for part in given)
     return Split(np.delete(np.arange(len(groups)), np.concatenate([valid, test])), valid, test)
 
 

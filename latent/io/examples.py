@@ -21,6 +21,7 @@ from ..svd import operators
 from . import array_files, columns, datasets, files, formats, images, tables, vectors
 
 _TEST = re.compile(r"(?i)(?<![a-z])(test(ing)?|t10k)(?![a-z])")
+_VALID = re.compile(r"(?i)(?<![a-z])val(id(ation)?)?(?![a-z])")
 _SPLIT = re.compile(r"(?i)(?<![a-z])(train(ing)?|test(ing)?|t10k|val(id(ation)?)?)(?![a-z])")
 
 log = logging.getLogger(__name__)
@@ -98,6 +99,8 @@ class Examples(NamedTuple):
     is_table: bool = False
     rest: columns.Rest | None = None
     """Of a single table, its other columns."""
+    valid: np.ndarray = np.zeros(0, int)
+    """The rows that the data gives for validation."""
 
     @property
     def row_names(self) -> tuple[str, ...]:
@@ -175,10 +178,12 @@ def _in_files(found: list[files.File], settings: Dense, wanted: tuple[str, ...])
         splits = set(tops) if all(map(_SPLIT.search, tops)) else {*filter(_SPLIT.fullmatch, tops)}
         folders = (p.parent.name for p in paths)
         classes = np.array(["" if f in splits or _SPLIT.fullmatch(f) else f for f in folders])
-        test = np.flatnonzero([top in splits and bool(_TEST.search(top)) for top in tops])
+        parts, owner = np.unique([top * (top in splits) for top in tops], return_inverse=True)
         examples = _array(images.read(pictures, settings.image_size))
         labels = classes if len(set(classes)) > 1 else None
-        return examples._replace(names=names, labels=labels, test=test), names.__getitem__
+        return _parted(
+            examples._replace(names=names, labels=labels), [*parts], owner
+        ), names.__getitem__
     if (cells := _single_cells(found, settings.encoding)) is not None:
         return cells
     kinds = {file: formats.of(file) for file in found}
@@ -284,9 +289,19 @@ def _joined(parts: list[Found], titles: list[str]) -> Found:
         is_table=first.is_table,
         names=names if len(set(names)) == len(owner) else None,
         labels=np.concatenate(labels) if len(labels) == len(each) else None,
-        test=np.flatnonzero(np.array([bool(_TEST.search(title)) for title in titles])[owner]),
     )
+    examples = _parted(examples, titles, owner)
     return examples, lambda row: parts[owner[row]][1](row - int(owner.searchsorted(owner[row])))
+
+
+def _parted(examples: Examples, titles: list[str], owner: np.ndarray) -> Examples:
+    """With the parts that `titles` name. One that is named for training too is not validation."""
+    is_test = np.array([bool(_TEST.search(title)) for title in titles])
+    is_valid = np.array([bool(_VALID.search(t)) and "train" not in t.lower() for t in titles])
+    is_valid &= ~is_test & (~is_valid & ~is_test).any()
+    return examples._replace(
+        test=np.flatnonzero(is_test[owner]), valid=np.flatnonzero(is_valid[owner])
+    )
 
 
 def _table(table: columns.Table) -> Found:
@@ -371,6 +386,7 @@ def _without(examples: Examples, dropped: np.ndarray) -> Examples:
         names=tuple(itertools.compress(examples.row_names, ~dropped)),
         labels=None if labels is None else labels[kept],
         test=np.flatnonzero(np.isin(kept, examples.test)),
+        valid=np.flatnonzero(np.isin(kept, examples.valid)),
         rest=rest,
     )
 

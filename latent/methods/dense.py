@@ -50,12 +50,13 @@ class Stages(run.Stages[D, run.M]):
         )
         self.hashes = sharing.once(lambda: _hashes(found.x), "hashes", found)
         self.copies = np.arange(len(found.x)) if run.is_first_format else splits.copies(self.hashes)
+        self._valid = splits.NONE if run.is_first_format else found.valid
         self.split = self._first_split = splits.rows(
-            self.copies, found.test, asked.held_out, asked.seed
+            self.copies, found.test, asked.held_out, asked.seed, self._valid
         )
         if len(seen):
-            is_seen = np.isin(self.marks, seen)
-            self.split = splits.unseen(self.split, self.copies, found.test, is_seen, asked.seed)
+            is_seen, given = np.isin(self.marks, seen), [self._valid, found.test]
+            self.split = splits.unseen(self.split, self.copies, given, is_seen, asked.seed)
         if asked.missing == "fill" and not found.layout.means:  # A chain of runs fills alike.
             self.found = examples.filled(found, self.split.train)
             self.hashes = _hashes(self.found.x)  # As a continued run will read them.
@@ -86,6 +87,7 @@ class Stages(run.Stages[D, run.M]):
     def identity(self) -> run.Identity:
         yield from self.found.x.contents()
         yield from (self.found.names or (), self.found.layout.columns, self._first_split.test)
+        yield self._valid
 
     def questions(self) -> run.Identity:
         return [] if self.found.labels is None else [map(str, self.found.labels)]
@@ -113,10 +115,14 @@ class Stages(run.Stages[D, run.M]):
         return given or chosen
 
     def sizes(self) -> Results:
-        """With a test part that the data has, also the share of it that has a copy in the rest."""
+        """With a part that the data has, also the share of it that has a copy in those before."""
         sizes: Results = {f"{name}_rows": len(ids) for name, ids in self.split._asdict().items()}
         if len(given := np.intersect1d(self.split.test, self.found.test)):
             sizes["test_overlap"] = np.isin(self.hashes[given], self.hashes[self.kept]).mean()
+        if len(given := np.intersect1d(self.split.valid, self._valid)):
+            sizes["valid_overlap"] = np.isin(
+                self.hashes[given], self.hashes[self.split.train]
+            ).mean()
         return sizes
 
     def labelled(self, model: DM) -> DM:

@@ -211,3 +211,12 @@ def test_a_chain_of_runs_knows_its_filled_rows(is_first_whole):
     latent.fit.autoencoder(first[0], workdir="a", **first[1])
     latent.fit.autoencoder(gaps, workdir="b", init_from="a", **quick)
     assert latent.fit.autoencoder(gaps, init_from="b", **quick).results["train_rows"] == 200
+
+
+def test_a_given_validation_part_is_kept_and_then_learned():
+    valid = np.vstack([TABLE[:5], TABLE[5:50] + 1])
+    model = latent.fit.pca({"train": TABLE, "valid": valid}, dim=2)
+    assert [model.results[f"{part}_rows"] for part in ("train", "valid", "test")] == [180, 50, 20]
+    assert 0 < model.results["valid_overlap"] <= 0.1
+    np.testing.assert_allclose(model.params.mean, np.vstack([TABLE, valid]).mean(0), atol=1e-5)
+    assert latent.fit.pca({"valid": valid, "test": TABLE}, dim=2).results["train_rows"] == 45
