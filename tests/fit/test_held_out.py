@@ -220,3 +220,10 @@ def test_a_given_validation_part_is_kept_and_then_learned():
     assert 0 < model.results["valid_overlap"] <= 0.1
     np.testing.assert_allclose(model.params.mean, np.vstack([TABLE, valid]).mean(0), atol=1e-5)
     assert latent.fit.pca({"valid": valid, "test": TABLE}, dim=2).results["train_rows"] == 45
+
+
+def test_edited_display_names_reach_a_finished_run():
+    for label in "Ann", "Anne":
+        data = {"train": TREE, "entity_labels": {"n1": label}}
+        latent.fit.biggraph(data, workdir="run", dim=8, epochs=1)
+        assert latent.load("run").names.label("n1") == label

@@ -54,6 +54,9 @@ class InMemory(run.Stages[BigGraph, GraphModel]):
         yield from (graph.train, graph.valid, graph.test, graph.weights)
         yield from tables.given(self.start.rows)
 
+    def questions(self) -> run.Identity:
+        return [[ascii(labels) for labels in self.graph.names[2:] if labels]]
+
     def validation(self) -> run.Identity:
         graph = self.graph
         return evaluation.identity(graph.valid, graph.types, len(self.edges), self.settings)
@@ -112,6 +115,10 @@ class InMemory(run.Stages[BigGraph, GraphModel]):
         return dataclasses.replace(
             model, held=self._contents(self.run.train(made, state)[0].params)
         )
+
+    def evaluate(self, model: GraphModel) -> GraphModel:
+        """With today's display names."""
+        return dataclasses.replace(model, held=model.contents._replace(names=self.graph.names))
 
     def _job(self, settings: BigGraph, count: int, start: Any) -> tuple[Job, int, biggraph.State]:
         """For the first `count` edges; with its rounds an epoch, and a state at `start`."""
