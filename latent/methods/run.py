@@ -143,6 +143,8 @@ def fit(
             if stored["fingerprint"] != digests["fingerprint"]:
                 raise InputError(f"{folder} holds a run on other input. Choose another workdir.")
             stages.settings = _as_begun(stages.settings, requested, stored, folder)
+            if run.is_first_format:
+                log.warning(f"{folder} began before latent 0.5, so its scores may flatter.")
             if runs.is_finished(folder):
                 return _reopened(folder, method, stages, digests["questions"])
         stages.settings = stages.resolve()
@@ -171,8 +173,6 @@ def fit(
 def _reopened(folder: Path, method: Method, stages: Stages, questions: str) -> Model:
     """The finished run, scored again if its questions have changed."""
     old = load(folder, method).with_code(stages.run.requested)
-    if stages.run.is_first_format:
-        log.warning(f"{folder} is from before latent 0.5, and its held-out scores may flatter.")
     if old.record.get("questions", _digest(())) == questions:
         return old
     stages.settings = stages.resolve()

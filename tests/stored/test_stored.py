@@ -77,9 +77,10 @@ def test_the_commands_query_export_and_report_a_run(name, expected):
     assert "valid_score" in page and "not finished" not in page
 
 
-def test_an_unfinished_run_goes_on_from_its_checkpoint(expected):
+def test_an_unfinished_run_goes_on_from_its_checkpoint(expected, caplog):
     metrics = Path("unfinished/metrics.jsonl")
     before = metrics.read_text()
     model = latent.fit.vae(workdir="unfinished", **make.UNFINISHED)
+    assert "may flatter" in caplog.text
     assert metrics.read_text().startswith(before) and metrics.read_text() != before
     assert_agrees(make.answers("vae", model)["embedding"], expected["unfinished"]["embedding"])
