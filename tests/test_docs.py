@@ -67,6 +67,7 @@ latent.load("run", "kmeans:METHOD").save("copy")
     centres = np.load(tmp_path / "copy/model.npz")["centres"]
     distances = np.linalg.norm(rows[:, None] - centres[None], axis=2)
     np.testing.assert_allclose(np.load(tmp_path / "copy/embeddings.npy"), distances, atol=1e-5)
+    np.testing.assert_allclose(centres[distances.argmin(1)].mean(0), rows.mean(0), atol=1e-5)
 
 
 def commands():
