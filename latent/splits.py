@@ -47,10 +47,12 @@ def drawn(
 ) -> list[np.ndarray]:
     """So many `parts` of `pool`, each of whole `groups`, with `size` items or just over.
 
-    They are all empty if that would leave less than two groups to train on.
+    They are all empty if that would leave less than two groups to train on. A group that is larger
+    than a part is taken last, or its one item would be most of a score.
     """
     _, group, counts = np.unique(groups[pool], return_inverse=True, return_counts=True)
     order = np.random.default_rng(seed).permutation(len(counts))
+    order = order[np.argsort(counts[order] > size, kind="stable")]
     before, cuts = np.append(0, np.cumsum(counts[order])), [0]
     for left in reversed(range(parts)):
         enough = int(before.searchsorted(before[min(cuts[-1], len(order))] + size))

@@ -38,3 +38,9 @@ def test_rows_hash_alike_only_if_they_are_equal_whether_dense_or_sparse():
     hashes = splits.hashes([x[:200], x[200:]])
     np.testing.assert_array_equal(hashes[:, None] == hashes[None], (x[:, None] == x[None]).all(2))
     np.testing.assert_array_equal(splits.hashes([scipy.sparse.csr_array(x)]), hashes)
+
+
+@given(SEEDS)
+def test_a_row_that_is_most_of_the_data_is_trained_on(seed):
+    split = splits.rows(splits.copies(np.arange(1000).clip(max=300)), NONE, None, seed)
+    assert [*map(len, split)] == [800, 100, 100]
