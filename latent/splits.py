@@ -243,16 +243,19 @@ def lots(edges: Int[np.ndarray, "m 3"], seed: int) -> np.ndarray:
 
 
 def limits(blocks: Iterable[np.ndarray], size: int, parts: int) -> np.ndarray:
-    """The highest of the `lots` in each of so many `parts`, which take the lowest in turn."""
-    lowest = np.zeros(0, np.uint64)
+    """The highest of the `lots` in each of so many `parts`, which take the lowest in turn.
+
+    A part that would leave nothing to train on is left out.
+    """
+    lowest, highest = np.zeros(0, np.uint64), np.uint64(0)
     for block in blocks if size * parts else ():
-        lowest = np.append(lowest, block)
+        lowest, highest = np.append(lowest, block), block.max(initial=highest)
         lowest = (
             np.partition(lowest, min(size * parts, len(lowest)) - 1)[: size * parts]
             if len(lowest)
             else lowest
         )
-    return np.sort(lowest)[size - 1 :: size or 1]
+    return np.sort(lowest[lowest < highest])[size - 1 :: size or 1]
 
 
 def documents(rng: np.random.Generator, groups: int, share: float | None) -> np.ndarray:

@@ -227,3 +227,10 @@ def test_edited_display_names_reach_a_finished_run():
         data = {"train": TREE, "entity_labels": {"n1": label}}
         latent.fit.biggraph(data, workdir="run", dim=8, epochs=1)
         assert latent.load("run").names.label("n1") == label
+
+
+def test_a_tiny_graph_in_partitions_keeps_a_fact_to_train_on():
+    facts = [("a", "r", "b"), ("b", "r", "a"), ("b", "r", "c")]
+    assert (
+        len(latent.fit.biggraph(facts, workdir="run", dim=8, epochs=1, partitions=2).trained) == 3
+    )
