@@ -30,7 +30,8 @@ class Stages(run.Stages[D, run.M]):
     """Reads any form of rows. `found` has them all, and `split` the numbers of those in each part.
 
     With `like`, the rows must fit that layout. With `missing`, an empty cell is NaN and no fault.
-    Rows whose `marks` are among those `seen` are never held out.
+    Rows whose `marks` are among those `seen` are never held out. With `lacks_copies`, nor are rows
+    that recur: format 1 did not list a row that it learned if a copy was held out.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class Stages(run.Stages[D, run.M]):
         like: Layout | None = None,
         missing: bool = False,
         seen: Sequence[int] | np.ndarray = (),
+        lacks_copies: bool = False,
     ) -> None:
         super().__init__(run)
         asked = run.requested
@@ -54,8 +56,11 @@ class Stages(run.Stages[D, run.M]):
         self.split = self._first_split = splits.rows(
             self.copies, found.test, asked.held_out, asked.seed, self._valid
         )
-        if len(seen):
+        if len(seen) or lacks_copies:
             is_seen, given = np.isin(self.marks, seen), [self._valid, found.test]
+            if lacks_copies:
+                recurs = np.bincount(self.copies)[self.copies] > 1
+                is_seen |= recurs & np.isin(self.copies, np.delete(self.copies, found.test))
             self.split = splits.unseen(self.split, self.copies, given, is_seen, asked.seed)
         if asked.missing == "fill" and not found.layout.means:  # A chain of runs fills alike.
             self.found = examples.filled(found, self.split.train)

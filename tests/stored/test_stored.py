@@ -84,3 +84,10 @@ def test_an_unfinished_run_goes_on_from_its_checkpoint(expected, caplog):
     assert "may flatter" in caplog.text
     assert metrics.read_text().startswith(before) and metrics.read_text() != before
     assert_agrees(make.answers("vae", model)["embedding"], expected["unfinished"]["embedding"])
+
+
+def test_a_continued_run_holds_out_no_row_that_an_old_one_may_have_left_unlisted():
+    header, *rows = Path("table.csv").read_text().splitlines(keepends=True)
+    Path("twice.csv").write_text(header + "".join(rows) + "".join("x" + row for row in rows))
+    settings = make.CALLS["autoencoder"] | {"data": "twice.csv", "init_from": "autoencoder"}
+    assert latent.fit.autoencoder(**settings).results["valid_score"] is None

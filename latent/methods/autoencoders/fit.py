@@ -42,7 +42,8 @@ class _Stages(dense.Stages[N, M]):
 
     def __init__(self, run: run.Run[N], data: object, old: M | None, asked: N) -> None:
         self.old, self.seen = old, old.notes["seen"] if old else np.zeros(0, np.uint64)
-        super().__init__(run, data, old.layout if old else None, asked.hides, self.seen)
+        like, version = (old.layout, old.record["format_version"]) if old else (None, None)
+        super().__init__(run, data, like, asked.hides, self.seen, lacks_copies=version == 1)
         self.settings = asked
 
     @abc.abstractmethod
