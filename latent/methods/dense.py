@@ -98,7 +98,9 @@ class Stages(run.Stages[D, run.M]):
         return [] if self.found.labels is None else [map(str, self.found.labels)]
 
     def validation(self) -> run.Identity:
-        return self.hashes[self.split.valid], self.units
+        """An error in an array's own units always favours leaving them as they are."""
+        scaling = "" if self.found.is_table else getattr(self.settings, "scaling", "")
+        return self.hashes[self.split.valid], self.units, [str(scaling)]
 
     @functools.cached_property
     def units(self) -> np.ndarray:

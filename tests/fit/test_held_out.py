@@ -234,3 +234,9 @@ def test_a_tiny_graph_in_partitions_keeps_a_fact_to_train_on():
     assert (
         len(latent.fit.biggraph(facts, workdir="run", dim=8, epochs=1, partitions=2).trained) == 3
     )
+
+
+def test_an_arrays_units_name_no_best_scaling(capsys):
+    np.save("x.npy", TABLE * [1, 1, 1, 1e4])
+    cli.dispatch(["sweep", "pca", "--config.data=x.npy", "--grid=scaling=none,std", "--workdir=s"])
+    assert "took 2 different tests" in capsys.readouterr().out
