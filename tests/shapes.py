@@ -1,5 +1,6 @@
 """Checks the annotations of the pure modules, shapes included, at every call."""
 
+import sys
 from typing import Self
 
 import jax
@@ -19,6 +20,8 @@ checked = beartype(conf=BeartypeConf(hint_overrides=HINTS))
 
 def enforce():
     """For the modules that have not been imported yet."""
+    if sys.version_info >= (3, 15):  # jaxtyping's hook fails in its importlib.
+        return
     jaxtyping.Array = jax.Array | np.ndarray  # What takes JAX's arrays takes NumPy's too.
     names = [f"latent.{name}" for name in PACKAGES + MODULES]
     jaxtyping.install_import_hook(names, "tests.shapes.checked")

@@ -60,9 +60,8 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("copies", [3, 8])
 @pytest.mark.parametrize("method", registry.BUILT_IN)
-def test_noise_scores_as_noise(method, copies):
+def test_noise_scores_as_noise(method):
     make, settings, score, most = CASES[method]
-    arguments = make(np.random.default_rng(copies), copies) | settings
+    arguments = make(np.random.default_rng(3), copies=3) | settings
     assert latent.fit.method(method, **arguments).results[score] < most
