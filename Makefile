@@ -11,7 +11,7 @@ test: .venv/.dev
 	$(BIN)/pytest -q -n 2
 
 # The quick tests, on the newest JAX, which needs a newer Python than the package does.
-QUICK := tests/align tests/autoencoders tests/graphs tests/pca tests/text tests/io/test_corpus.py \
+QUICK := tests/autoencoders tests/pca tests/text/test_windows.py tests/io/test_corpus.py \
 	$(addprefix tests/test_,$(addsuffix .py,draws losses products rows search)) \
 	$(addprefix tests/training/test_,$(addsuffix .py,feeds loop lowering workers)) \
 	tests/experiments/test_cache.py
