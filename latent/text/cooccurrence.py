@@ -87,7 +87,10 @@ def count_at(
 ) -> csr_array:
     """The pairs of the tokens at `positions`, in a stream that is thinned by the chances `keep`."""
     weights = DECAYS[decay](np.arange(1, window + 1), window).astype(np.float32)
-    total, chances = csr_array((len(keep), len(keep)), dtype=np.float32), np.append(keep, 0)
+    total, chances = (
+        csr_array((len(keep), len(keep)), dtype=np.float32),
+        np.append(keep, np.zeros(1)),
+    )
     positions = positions[rng.random(len(positions)) < keep[ids[positions]]]
     for part in np.array_split(positions, 1 + 8 * window * len(positions) // BLOCK_PAIRS):
         around = passages.sides(ids, part, 4 * window)
