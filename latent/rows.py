@@ -6,6 +6,7 @@ table's end are padding, and change nothing.
 A table may be sharded: along the axis that `shards` names, the devices hold equal runs of its rows.
 """
 
+import abc
 import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -22,17 +23,18 @@ Grads = Float[Array, "n dim"]
 
 
 @dataclasses.dataclass(frozen=True)
-class Optimizer:
+class Optimizer(abc.ABC):
     """A rule for updating a table. Those made from equal arguments are equal."""
 
     def init(self, table: Table) -> Any:
         """The state that `update` carries."""
         return ()
 
+    @abc.abstractmethod
     def update(
         self, table: Table, state: Any, ids: Ids, grads: Grads, rate: ArrayLike
     ) -> tuple[Table, Any]:
-        raise NotImplementedError
+        """The table and the state, after a step down `grads` at the rows `ids`."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -71,6 +71,10 @@ def held_out(items: str, usual: str) -> Any:
     return setting(None, meaning, least=0, most=0.9)
 
 
+def threads() -> Any:
+    return automatic("CPU threads, each with its own copy of the rows in use.", least=1, most=64)
+
+
 def sharding() -> Any:
     meaning = "Split the tables' rows between the devices: if they do not fit on one."
     return setting(None, meaning, free=True)

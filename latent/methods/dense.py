@@ -82,7 +82,7 @@ class Stages(run.Stages[D, run.M]):
             else splits.hashes(np.float32(b + 0.0) for b in x.blocks())
         )
 
-    @property
+    @functools.cached_property
     def kept(self) -> np.ndarray:
         """The rows that a stored model may learn from: all but a test part that the data has."""
         return np.delete(
@@ -107,8 +107,8 @@ class Stages(run.Stages[D, run.M]):
         """What divides each column's error in `valid_score`, so that none counts by its unit."""
         if not self.found.is_table or self.run.is_first_format:
             return np.ones(1, np.float32)
-        spread = np.nanstd(self.found.x[self.kept], 0)
-        return np.where(spread > 1e-6 * abs(np.nanmean(self.found.x[self.kept], 0)), spread, np.inf)
+        spread = np.nanstd(x := self.found.x[self.kept], 0)
+        return np.where(spread > 1e-6 * abs(np.nanmean(x, 0)), spread, np.inf)
 
     def scaling(self, for_arrays: str = "none") -> str:
         """The setting; or else the usual one for this kind of data, which the user is told."""

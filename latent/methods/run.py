@@ -148,7 +148,7 @@ def fit(
             if runs.is_finished(folder):
                 return _reopened(folder, method, stages, digests["questions"])
         stages.settings = stages.resolve()
-        digests["validation"] = _digest([[method.name], *stages.validation()])
+        digests["validation"] = _test_taken(method, stages)
         describe = functools.partial(_record, method, inputs.get("data"), requested, version)
         run.record = describe(stages.settings) | digests
         _require_agreement(run.record)
@@ -182,7 +182,7 @@ def _reopened(folder: Path, method: Method, stages: Stages, questions: str) -> M
         if all(old.results.get(name) == model.results.get(name) for name in untimed):
             return old
     else:
-        record["validation"] = _digest([[method.name], *stages.validation()])
+        record["validation"] = _test_taken(method, stages)
     log.info("The files to evaluate on have changed, so the stored model was scored again.")
     model = _completed(stages, model, model.results, record, method)
     store(model, folder, model.write)
@@ -265,6 +265,11 @@ def _digest(identity: Identity) -> str:
         else:
             digest.update("\n".join(part).encode())
     return digest.hexdigest()
+
+
+def _test_taken(method: Method, stages: Stages) -> str:
+    """Each method has its own `valid_score`, so its name is part of the test."""
+    return _digest([[method.name], *stages.validation()])
 
 
 def _record(

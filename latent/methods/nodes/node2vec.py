@@ -72,7 +72,9 @@ class Stages(fit.Stages[Node2Vec]):
         self, a: csr_array, settings: Node2Vec, start: tables.Start
     ) -> tuple[Arrays, Results]:
         job_of, n = functools.partial(_job, a, settings=settings), a.shape[0]
-        params, history = skipgram.learn(self.run, settings, job_of, n, self.start, start)
+        job, state = skipgram.prepare(settings, job_of, n, self.start, start)
+        state, history = skipgram.descend(self.run, job, state)
+        params = tables.to_host(state.params, n, n)
         is_learned = adjacency.is_linked(a) | (np.arange(n) < len(self.earlier))
         u, v = (table * is_learned[:, None] for table in params)
         return {"input": u, "output": v}, {"tokens_per_second": loop.throughput(history, "tokens")}

@@ -15,6 +15,7 @@ from ...settings import (
     row_optimizer,
     setting,
     sharding,
+    threads,
     tolerance,
     two_kinds,
 )
@@ -64,9 +65,7 @@ class Node2Vec(Walks, Training):
     weight_decay: float = automatic("Shrinks a row each time it is read.", least=0)
     optimizer: str | Callable = row_optimizer(None)
     batch_size: int = automatic("Centre nodes a step.", least=1, most=1 << 20)
-    workers: int = automatic(
-        "CPU threads, each with its own copy of the rows in use.", least=1, most=64
-    )
+    workers: int = threads()
     shard: bool | None = sharding()
     export: str = setting(
         "mean", "The table that is the embedding.", choices=("input", "output", "mean")

@@ -102,19 +102,6 @@ def optimization(settings: SkipGram, tokens: int, trained: int) -> dict[str, obj
     }
 
 
-def learn(
-    run: Run,
-    settings: SkipGram,
-    job_of: Callable[[word2vec.Model], Job],
-    words: int,
-    old: tables.Start,
-    start: tables.Start,
-) -> tuple[word2vec.Params, list[loop.Metrics]]:
-    """Trains tables of so many `words` from `start`. The `old` rows are those of `init_from`."""
-    state, history = descend(run, *prepare(settings, job_of, words, old, start))
-    return tables.to_host(state.params, words, words), history
-
-
 def prepare(
     settings: SkipGram,
     job_of: Callable[[word2vec.Model], Job],
@@ -122,7 +109,7 @@ def prepare(
     old: tables.Start,
     start: tables.Start | None = None,
 ) -> tuple[Job, word2vec.State]:
-    """The job and the first state of `learn`."""
+    """The job for so many `words`, and its state at `start`, or else at the `old` rows."""
     model = _model(settings, old)
     init = functools.partial(word2vec.init, dim=settings.dim, model=model)
     if settings.shard and model.loss == "softmax":

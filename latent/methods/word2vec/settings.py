@@ -11,6 +11,7 @@ from ...settings import (
     row_optimizer,
     setting,
     sharding,
+    threads,
     tokenization,
 )
 
@@ -44,9 +45,7 @@ class Word2Vec(Training):
     weight_decay: float = automatic("Shrinks a row each time it is read.", least=0)
     optimizer: str | Callable = row_optimizer(None)
     batch_size: int = automatic("Centre words a step.", least=1, most=1 << 20)
-    workers: int = automatic(
-        "CPU threads, each with its own copy of the rows in use.", least=1, most=64
-    )
+    workers: int = threads()
     shard: bool | None = sharding()
     export: str = automatic(
         "The table that is the embedding: input, or as in init_from.",
