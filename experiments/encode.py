@@ -48,15 +48,15 @@ def main(argv: list[str]) -> None:
     command.define_experiment(values)
     if command.show_help(__doc__, values, argv):
         return
-    from latent.io import files  # noqa: PLC0415
+    from latent.io import writing  # noqa: PLC0415
 
     arguments = command.parse(values, argv)
     arguments[1:1] = [""] * bool(values.sample)
     if len(arguments) not in (2, 3):
         raise InputError("Give a run and a file, as in: latent encode RUN new.csv latents.csv")
-    source, output = arguments[1], files.local(arguments[2]) if arguments[2:] else None
+    source, output = arguments[1], writing.local(arguments[2]) if arguments[2:] else None
     if output and not values.overwrite:
-        files.require_absent(output)
+        writing.require_absent(output)
     action, model = _action(source, output, values), latent.load(arguments[0], values.experiment)
     if not hasattr(model, action):
         raise InputError(

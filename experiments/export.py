@@ -12,7 +12,7 @@ from absl import flags
 
 import latent
 from latent.errors import InputError
-from latent.io import files, runs
+from latent.io import runs, writing
 from latent.methods import registry
 
 from . import command
@@ -32,18 +32,18 @@ def main(argv: list[str]) -> None:
     arguments = command.parse(values, argv)
     if len(arguments) != 2:
         raise InputError("Give a run and an output, as in: latent export RUN vectors.txt")
-    source, output = arguments[0], Path(os.path.abspath(files.local(arguments[1])))
+    source, output = arguments[0], Path(os.path.abspath(writing.local(arguments[1])))
     tables = {output: values.table}
     method = registry.of_run(runs.experiment(source), values.experiment)
     for table in method.exports if method and not values.table else ():
         tables[_beside(output, table)] = table
     for path in () if values.overwrite else tables:
-        files.require_absent(path)
+        writing.require_absent(path)
     for path in (_beside(output, table) for each in registry.built_in() for table in each.exports):
         if path not in tables and path.exists() and output.exists():
             raise InputError(f"{path} goes with the old {output}. Remove it, or use another name.")
     embeddings = {path: _read(source, table, values) for path, table in tables.items()}
-    with files.together():
+    with writing.together():
         for path, embedding in embeddings.items():
             embedding.save(path, values.format)
     for path, embedding in embeddings.items():

@@ -111,10 +111,10 @@ class Experiment(NamedTuple):
         if set(argv) & set(command.HELP):
             print(self.help())
             return
-        from latent.io import files  # noqa: PLC0415
+        from latent.io import writing  # noqa: PLC0415
 
         config, workdir = self.parse(argv)
-        self.run(config, files.local(workdir or self.workdir(config)))
+        self.run(config, writing.local(workdir or self.workdir(config)))
 
     def parse(self, argv: list[str]) -> tuple[ConfigDict, str | None]:
         """The checked config that those flags give, and any `--workdir`."""

@@ -84,10 +84,10 @@ def _rankings(entries: list[Entry]) -> list[list[Entry]]:
 
 def _store(folder: Path, rows: list[tuple[int, Entry]], plotted: dict[str, list[float]]) -> None:
     from latent import figures  # noqa: PLC0415
-    from latent.io import files, sheets  # noqa: PLC0415
+    from latent.io import sheets, writing  # noqa: PLC0415
 
     cells = [[e.mean, e.spread, len(e.scores), e.first_trial, test] for test, e in rows]
-    with files.atomic(folder / "table.csv") as stream:
+    with writing.atomic(folder / "table.csv") as stream:
         columns = "valid_score", "spread", "seeds", "first_trial", "test"
         sheets.write(stream, [e.label for _, e in rows], columns, cells, tabs=False)
     runs.write_figures(folder, {"sweep": figures.dots(plotted, "valid_score")})

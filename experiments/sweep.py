@@ -62,9 +62,9 @@ def main(argv: list[str]) -> None:
     commands = [[*shared, *_as_flags(trial)] for trial in trials]
     configs = [experiment.parse(arguments)[0] for arguments in commands]
 
-    from latent.io import files  # noqa: PLC0415
+    from latent.io import writing  # noqa: PLC0415
 
-    folder = files.local(values.workdir)
+    folder = writing.local(values.workdir)
     _claim(folder, experiment, commands, configs)
     logging.getLogger("latent").setLevel(logging.WARNING)
     own = range(values.task, len(trials), values.tasks)

@@ -21,18 +21,18 @@ def main(argv: list[str]) -> None:
         return
     asked = command.parse(values, argv)
 
-    from latent.io import datasets, files  # noqa: PLC0415
+    from latent.io import datasets, writing  # noqa: PLC0415
 
     from .tour_chapters import CHAPTERS, Tour  # noqa: PLC0415
 
     for name in asked:
         require_choice("chapter", name, CHAPTERS)
     text = values.text or ("enwiki" if (datasets.root() / "enwiki").exists() else "text8")
-    tour = Tour(text, values.images, values.docs, files.local(values.workdir))
+    tour = Tour(text, values.images, values.docs, writing.local(values.workdir))
     for name in asked or CHAPTERS:
         print(f"\n== {CHAPTERS[name].__doc__}\n", flush=True)
         figure, path = CHAPTERS[name](tour), tour.workdir / f"{name}.png"
-        with files.atomic(path) as stream:
+        with writing.atomic(path) as stream:
             figure.savefig(stream, format="png")
         print(f"\nSee {path}")
 

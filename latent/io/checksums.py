@@ -14,7 +14,7 @@ import numpy as np
 
 from .. import mapped
 from ..errors import InputError
-from . import files
+from . import writing
 
 NAME = ".checksums.json"
 
@@ -68,7 +68,7 @@ def read(folder: Path) -> dict[str, Entry]:
 
 def write(folder: Path, entries: Mapping[str, Entry]) -> None:
     stored = {"files": entries, "crc32": zlib.crc32(json.dumps(entries).encode())}
-    with files.atomic(folder / NAME) as stream:
+    with writing.atomic(folder / NAME) as stream:
         stream.write(json.dumps(stored).encode())
 
 

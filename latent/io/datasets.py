@@ -15,7 +15,7 @@ from typing import NamedTuple
 import platformdirs
 
 from ..errors import InputError
-from . import files, formats
+from . import files, formats, writing
 
 log = logging.getLogger(__name__)
 
@@ -255,7 +255,7 @@ def _fetch(file: Download, folder: Path, scratch: Path) -> None:
     if file.lines and (count := sum(map(_count, map(files.find_one, parts)))) != file.lines:
         raise _Unfit(f"it has {count:,} lines or edges, and not {file.lines:,}")
     for part in parts:
-        files.make_lasting(part)
+        writing.make_lasting(part)
         part.replace(folder / part.name)
 
 
@@ -305,7 +305,7 @@ def _newsgroups(folder: Path) -> None:
                 f"Cannot download 20newsgroups ({type(error).__name__}). Put train.jsonl and "
                 f"test.jsonl, with the fields label and text, in {folder}."
             ) from error
-        with files.atomic(folder / f"{split}.jsonl") as stream:
+        with writing.atomic(folder / f"{split}.jsonl") as stream:
             for text, label in zip(found.data, found.target, strict=True):
                 record = {"label": found.target_names[label], "text": text}
                 stream.write(json.dumps(record).encode() + b"\n")

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from ..errors import InputError
-from . import files
+from . import files, writing
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff")
 MAX_PIXELS = 1 << 20
@@ -46,7 +46,7 @@ def write(folder: Path, names: Sequence[str], images: np.ndarray) -> None:
 
 
 def write_one(path: Path, image: np.ndarray) -> None:
-    with files.atomic(path) as stream:
+    with writing.atomic(path) as stream:
         picture(image).save(stream, "png")
 
 

@@ -9,7 +9,7 @@ from typing import IO
 import numpy as np
 
 from ..errors import InputError
-from . import files, images, parquet, runs, sheets, vectors
+from . import files, images, parquet, runs, sheets, vectors, writing
 from .columns import Rest
 from .examples import Layout
 
@@ -27,7 +27,7 @@ def latents(path: Path | None, names: Sequence[str], z: np.ndarray) -> None:
 
 
 def compressed(path: Path, data: bytes, count: int) -> None:
-    with files.atomic(path) as stream:
+    with writing.atomic(path) as stream:
         stream.write(data)
     log.info(f"Wrote {count:,} rows to {path} in {len(data):,} bytes.")
 
@@ -52,10 +52,10 @@ def rows(
         return table(sys.stdout.buffer, tabs=False)
     kind = files.suffix(path.name)
     if kind in (".csv", ".tsv"):
-        with files.atomic(path) as stream:
+        with writing.atomic(path) as stream:
             table(stream, tabs=kind == ".tsv")
     elif kind == ".npy":
-        with files.atomic(path) as stream:
+        with writing.atomic(path) as stream:
             np.save(stream, x)
     elif layout.pixels and not kind:
         runs.require_none(path)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from . import checksums, files, locks, npy
+from . import checksums, files, locks, npy, writing
 
 FORMAT_VERSION = 2
 
@@ -141,13 +141,13 @@ def read_json(path: Path) -> Any:
 
 
 def write_json(path: Path, value: Any) -> None:
-    with files.atomic(path) as stream:
+    with writing.atomic(path) as stream:
         stream.write(json.dumps(value, indent=2, allow_nan=False).encode() + b"\n")
 
 
 def write_model(workdir: Path, **arrays: Any) -> None:
     """Any of the `arrays` may be `npy.Blocks`."""
-    with files.atomic(workdir / "model.npz") as stream, zipfile.ZipFile(stream, "w") as archive:
+    with writing.atomic(workdir / "model.npz") as stream, zipfile.ZipFile(stream, "w") as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 npy.write(member, array)
@@ -156,7 +156,7 @@ def write_model(workdir: Path, **arrays: Any) -> None:
 def write_figures(workdir: Path, figures: Mapping[str, Any]) -> None:
     for name, figure in figures.items():
         (workdir / "figures").mkdir(exist_ok=True)
-        with files.atomic(workdir / "figures" / f"{name}.png") as stream:
+        with writing.atomic(workdir / "figures" / f"{name}.png") as stream:
             figure.savefig(stream, format="png", dpi="figure", pil_kwargs={"compress_level": 2})
 
 

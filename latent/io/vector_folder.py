@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import mapped
 from ..errors import InputError
-from . import checksums, files, npy
+from . import checksums, files, npy, writing
 from .vector_binary import Named
 
 MAPPED_BYTES = 1 << 28
@@ -51,12 +51,12 @@ def write(folder: Path, names: Sequence[str], vectors: np.ndarray) -> None:
     """A block at a time, so `vectors` may be a mapped file of any size."""
     require_storable(names)
     folder.mkdir(parents=True, exist_ok=True)
-    with files.together():
-        with files.atomic(folder / _TABLE) as stream:
+    with writing.together():
+        with writing.atomic(folder / _TABLE) as stream:
             table = checksums.Summing(_TABLE, stream)
             blocks = (block for _, block in mapped.blocks(vectors))
             npy.write(table, npy.Blocks(vectors.shape, "<f4", blocks))
-        with files.atomic(folder / _NAMES) as stream:
+        with writing.atomic(folder / _NAMES) as stream:
             listing = checksums.Summing(_NAMES, stream)
             for start in range(0, len(names), _NAMES_AT_ONCE):
                 listing.write(("\n".join(names[start : start + _NAMES_AT_ONCE]) + "\n").encode())

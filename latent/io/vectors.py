@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import mapped
 from ..errors import InputError, require_choice
-from . import files, runs, vector_binary, vector_folder
+from . import files, runs, vector_binary, vector_folder, writing
 from .vector_binary import HEADER, Named
 
 FORMATS = ("text", "binary", "npy")
@@ -72,7 +72,7 @@ def write(
     location: files.Location, names: Sequence[str], vectors: np.ndarray, format: str | None = None
 ) -> None:
     """By default a name with `.bin` is binary, one with no extension a folder, any other text."""
-    path = files.local(location)
+    path = writing.local(location)
     _refuse_npy(path)
     suffixes = path.suffixes
     format = format or ("binary" if ".bin" in suffixes else "text" if suffixes else "npy")
@@ -82,7 +82,7 @@ def write(
         return vector_folder.write(path, names, vectors)
     vector_folder.require_fit(names, r" \t-\r", "Rename it, or use the npy format.")
     spell = vector_binary.spell if format == "binary" else _text().spell
-    with files.atomic(path) as stream:
+    with writing.atomic(path) as stream:
         stream.write(b"%d %d\n" % vectors.shape)
         for start, block in mapped.blocks(vectors):
             rows = spell(np.ascontiguousarray(block, "<f4"))

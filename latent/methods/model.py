@@ -12,7 +12,7 @@ import numpy as np
 from .. import report
 from ..embedding import Embedding
 from ..errors import InputError
-from ..io import checksums, files, runs, vector_folder
+from ..io import checksums, files, runs, vector_folder, writing
 from ..settings import Settings
 from . import custom, registry, summaries
 from .method import Method
@@ -66,7 +66,7 @@ class Model(abc.ABC, Generic[S]):
 
     def save(self, workdir: files.Location) -> None:
         """Stores the model in a new folder, as a finished run."""
-        folder = files.local(workdir)
+        folder = writing.local(workdir)
         with runs.claim(folder):
             # A save that failed midway may be repeated.
             stored = runs.read_config(folder) if runs.has_begun(folder) else self.record
@@ -112,7 +112,7 @@ def store(model: Model, folder: Path, write: Callable[[Path], None]) -> None:
     begun = runs.read_config(folder)
     if is_rescored := begun.get("questions") != model.record.get("questions"):
         runs.write_config(folder, **begun | {"questions": None})  # After a kill, any are new.
-    with files.noting() as written:
+    with writing.noting() as written:
         write(folder)
         runs.write_figures(folder, model.figures())
     report.write(folder, model.method, model.results)
@@ -128,7 +128,7 @@ def load(run: files.Location, method: str | Method | None = None) -> Any:
 
     No code that the run names is imported, so for a run of your own give its `method`.
     """
-    folder = files.local(run).absolute()
+    folder = writing.local(run).absolute()
     record = runs.read_config(folder)
     if runs.is_finished(folder):
         runs.require_sound(folder)

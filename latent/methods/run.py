@@ -16,7 +16,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from ..errors import InputError
-from ..io import files, runs
+from ..io import files, runs, writing
 from ..settings import Settings, Training
 from ..training import devices, feeds, loop, progress
 from ..training.job import Job, State
@@ -215,7 +215,7 @@ def _parted(method: Method, arguments: Mapping[str, object]) -> tuple[dict[str, 
 
 @contextlib.contextmanager
 def _claim(workdir: files.Location) -> Iterator[Path]:
-    folder = files.local(workdir)
+    folder = writing.local(workdir)
     with runs.claim(folder) if devices.is_leader() else contextlib.nullcontext():
         devices.allgather(0)  # Waits for the leader to make the folder.
         if not devices.allgather(folder.exists()).all():

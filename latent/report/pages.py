@@ -12,7 +12,7 @@ import jinja2
 
 from ..errors import InputError
 from ..figures import COLOURS
-from ..io import files
+from ..io import files, writing
 from ..methods import Method
 from . import charts, command, maps, scores, stored
 from .comparison import Comparison
@@ -70,13 +70,13 @@ def _write_run(run: stored.StoredRun, path: Path) -> Path:
 
 
 def _render(kind: str, path: Path, **values: Any) -> Path:
-    path, mark = files.local(path), f"latent {kind} report"
+    path, mark = writing.local(path), f"latent {kind} report"
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path} is no name for a page. End it with .html.")
     if path.exists() and not _has_mark(path, mark):
         raise InputError(f"{path} exists and is not a {mark}. Move it, or choose another output.")
     page = _templates().get_template(f"{kind}.html").render(mark=mark, **values)
-    with files.atomic(path) as stream:
+    with writing.atomic(path) as stream:
         stream.write(page.encode(errors="backslashreplace"))
     return path
 

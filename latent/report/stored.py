@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..io import files, runs
+from ..io import files, runs, writing
 from ..methods import Method, Score, registry
 from ..settings import Dense
 
@@ -79,7 +79,7 @@ def read(
     location: files.Location, method: str | Method | None = None, results: Results | None = None
 ) -> StoredRun:
     """`results` stand in for `results.json`, which a finishing run has yet to write."""
-    folder = files.local(location)
+    folder = writing.local(location)
     runs.require_settings(folder)
     record = runs.read_config(folder)
     if results is None:

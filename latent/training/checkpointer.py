@@ -12,7 +12,7 @@ from typing import Any
 import jax
 
 from ..errors import InputError
-from ..io import files
+from ..io import writing
 from . import devices, integrity, memory
 
 MAX_OVERHEAD = 0.05
@@ -74,7 +74,7 @@ class Checkpointer:
             if rounds > done:
                 self._manager.delete(rounds)
         if devices.is_leader():
-            with files.atomic(self._metrics) as stream:
+            with writing.atomic(self._metrics) as stream:
                 stream.writelines(line + b"\n" for line in lines[:done])
         history = [json.loads(line) for line in lines[:done]]
         for metrics in history:
@@ -98,7 +98,7 @@ class Checkpointer:
             integrity.require_disk(self._folder, size)
             manager.save(rounds, args=_orbax().args.StandardSave(saved))
         except (OSError, ValueError) as error:  # TensorStore raises the latter.
-            raise files.NotWritten(
+            raise writing.NotWritten(
                 f"No checkpoint can be written in {self._folder}: {error!s:.200}. "
                 "Earlier ones are kept, and the same command resumes."
             ) from error

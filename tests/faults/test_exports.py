@@ -12,7 +12,7 @@ import pytest
 import latent
 from experiments import cli
 from latent import Embedding
-from latent.io import files
+from latent.io import writing
 
 OLD = Embedding(["a", "b"], np.eye(2))
 NEW = Embedding(["c" * 600, "d" * 600], np.ones((2, 40)))
@@ -144,7 +144,7 @@ def test_a_url_is_no_output_of_a_call(graphs, tmp_path, monkeypatch, url):
 
 def test_writers_of_one_file_never_mix(tmp_path, pieces):
     def write(byte):
-        with files.atomic(tmp_path / "shared") as stream:
+        with writing.atomic(tmp_path / "shared") as stream:
             for _ in range(20):
                 stream.write(bytes([byte]) * 10_000)
         found = Path(tmp_path / "shared").read_bytes()

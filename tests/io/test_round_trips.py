@@ -14,7 +14,17 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from PIL import Image
 
-from latent.io import array_files, documents, edges, examples, files, outputs, questions, triples
+from latent.io import (
+    array_files,
+    documents,
+    edges,
+    examples,
+    files,
+    outputs,
+    questions,
+    triples,
+    writing,
+)
 from latent.methods.nodes.settings import NetMF
 from latent.settings import Dense
 
@@ -44,7 +54,7 @@ def save(tmp_path_factory):
     folder = tmp_path_factory.mktemp("files")
 
     def write(name, content):
-        with files.atomic(folder / name) as stream:
+        with writing.atomic(folder / name) as stream:
             stream.write(content)
         return folder / name
 

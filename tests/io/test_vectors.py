@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from latent import Embedding, InputError
-from latent.io import files, vector_folder, vectors
+from latent.io import vector_folder, vectors, writing
 
 NAMES = ["007", "NA", "null", '"x', "no\u00a0break", "東京", "1.5", "a\u2028b", "\x85"]
 VECTORS = np.float32(np.random.default_rng(0).normal(size=(9, 5)) * np.logspace(-9, 9, 5))
@@ -267,7 +267,7 @@ def test_a_name_that_could_not_be_read_back_is_refused(tmp_path, name, unfit):
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     (tmp_path / "v").write_text("old")
-    with pytest.raises(OSError, match="full"), files.atomic(tmp_path / "v") as stream:
+    with pytest.raises(OSError, match="full"), writing.atomic(tmp_path / "v") as stream:
         stream.write(b"new")
         raise OSError("full")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

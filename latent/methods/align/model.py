@@ -11,7 +11,7 @@ import numpy as np
 from ... import search
 from ...embedding import Embedding, Neighbours
 from ...errors import InputError, require_choice
-from ...io import files, runs
+from ...io import runs, writing
 from .. import summaries
 from ..model import Arrays, Model, Results, write_files
 from .settings import Align
@@ -92,7 +92,7 @@ class AlignModel(Model[Align]):
 
     def write(self, folder: Path) -> None:
         self.target.save(folder / "target", "npy")
-        with files.atomic(folder / "dictionary.txt") as stream:
+        with writing.atomic(folder / "dictionary.txt") as stream:
             stream.write("".join(f"{a}\t{b}\t{s:.4f}\n" for a, b, s in self.dictionary).encode())
         write_files(folder, self.source, self.params)
 

@@ -22,7 +22,7 @@ from .... import splits
 from ....arrays import MAX_INT32
 from ....biggraph.partitions import Pair
 from ....errors import InputError
-from ....io import files, runs, tables, triples, vector_folder
+from ....io import runs, tables, triples, vector_folder, writing
 
 EDGE = np.dtype([("ids", np.int32, 3), ("weight", np.float32), ("split", np.int8)])
 
@@ -132,7 +132,7 @@ def write(
         {"names": names._replace(entities=())._asdict(), "counts": counts, "overlap": overlap},
     )
     for path in folder.iterdir():
-        files.make_lasting(path)
+        writing.make_lasting(path)
 
 
 def _spill(parts: Mapping[str, Any], folder: Path, count: int, layout: dict) -> tuple:

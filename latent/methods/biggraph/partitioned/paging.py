@@ -17,7 +17,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ....errors import InputError
-from ....io import files
+from ....io import writing
 from ....training import devices, integrity
 from ....training.job import State
 
@@ -86,7 +86,7 @@ class Parts:
                 part, (_cut(tables, first, self.block_rows) for first in self._firsts(place))
             )
         for changed in np.flatnonzero(self._versions > self._stored).tolist():
-            files.make_lasting(self._file(changed))
+            writing.make_lasting(self._file(changed))
             self._checksums[changed] = integrity.checksum(self._file(changed))
         self._stored = self._versions.copy()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ....biggraph import model as biggraph
-from ....io import files, npy
+from ....io import npy, writing
 from ....io.triples import Edges
 from ....training import devices
 from .. import evaluation, ranking
@@ -45,10 +45,10 @@ class Entities:
     def export(self, folder: Path) -> None:
         """The same two files as a table in memory gives."""
         names = self.graph.folder / "names.txt"
-        with files.atomic(folder / "names.txt") as stream, names.open("rb") as listed:
+        with writing.atomic(folder / "names.txt") as stream, names.open("rb") as listed:
             shutil.copyfileobj(listed, stream)
         shape = len(self.graph.types), self._dim
-        with files.atomic(folder / "embeddings.npy") as stream:
+        with writing.atomic(folder / "embeddings.npy") as stream:
             npy.write(stream, npy.Blocks(shape, np.float32, self.blocks()))
 
 
